@@ -1,0 +1,156 @@
+"""What the figures share: the backdrop, the scale bar, the colours and the PNG."""
+
+import io
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from threading import Lock
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from nuscope.analyze import catalog
+from nuscope.model.dataset import Axis, Dataset, spacing
+from nuscope.model.errors import InvalidArgument
+from nuscope.model.result import Result
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+INK, ACCENT, SECOND, MUTED = "#1c2430", "#e8590c", "#0b7285", "#8a94a3"
+_STYLE = {"font.size": 10, "axes.spines.top": False, "axes.spines.right": False}
+_WIDTH_INCHES = 11.0
+_drawing = Lock()  # matplotlib's settings and fonts are shared between threads
+
+
+def plane_of(dataset: Dataset) -> Dataset:
+    """One image that stands for the data: itself, its middle frame, or its summed spectra."""
+    if len(dataset.axes) <= 2:
+        return dataset
+    if dataset.kind == "spectrum_image":
+        sums = [dataset.data[row].sum(axis=-1, dtype=float) for row in range(dataset.shape[0])]
+        return dataset.derive(np.array(sums), dataset.axes[:2])
+    middle = tuple(size // 2 for size in dataset.shape[:-2])
+    return dataset.derive(dataset.data[middle], dataset.axes[-2:], unit=dataset.unit)
+
+
+def backdrop(dataset: Dataset, longest: int = 1024) -> Dataset:
+    """A small 8-bit copy of an image, for a result to keep in `extras` and draw over."""
+    import cv2
+
+    image = plane_of(dataset)
+    values = np.abs(image.array) if image.array.dtype.kind == "c" else image.array
+    if values.dtype not in (np.uint8, np.uint16, np.float32):
+        values = values.astype(np.float32)
+    step = -(-max(values.shape) // longest)
+    rows, columns = (max(size // step, 1) for size in values.shape)
+    if step > 1:
+        values = values[: rows * step, : columns * step]
+        values = cv2.resize(values, (columns, rows), interpolation=cv2.INTER_AREA)
+    low, high = contrast_limits(values)
+    grey = np.nan_to_num((values.astype(np.float32) - low) * (255 / (high - low))).clip(0, 255)
+    axes = [
+        replace(a, size=size, scale=a.scale * step, offset=a.offset + a.scale * (step - 1) / 2)
+        for a, size in zip((replace(a, values=None) for a in image.axes), grey.shape, strict=True)
+    ]
+    return image.derive(grey.astype(np.uint8), axes, name="backdrop")
+
+
+def contrast_limits(values: np.ndarray) -> tuple[float, float]:
+    """Grey levels for black and white that ignore a few hot pixels."""
+    sample = values.ravel()[:: max(values.size // 50_000, 1) | 1].astype(float)
+    sample = sample[np.isfinite(sample)]
+    if not sample.size:
+        return 0.0, 1.0
+    low, high = np.percentile(sample, (0.1, 99.9))
+    if low == high:
+        low, high = sample.min(), sample.max()
+    return float(low), float(high if high > low else low + 1)
+
+
+def show_image(axes: "Axes", dataset: Dataset, **style: Any) -> Any:
+    """Draw an image in its own units, y down, with a scale bar."""
+    image = plane_of(dataset)
+    values = np.abs(image.array) if image.array.dtype.kind == "c" else image.array
+    (top, bottom), (left, right) = map(_edges, image.axes)
+    low, high = contrast_limits(values)
+    look = {"cmap": "gray", "vmin": low, "vmax": high} | style
+    if image.axes[0].unit != image.axes[1].unit:
+        look.setdefault("aspect", "auto")
+    drawn = axes.imshow(values, extent=(left, right, bottom, top), **look)
+    axes.set_axis_off()
+    scale_bar(axes, right - left, spacing(image.axes[1:])[1])
+    return drawn
+
+
+def overlay(mask: np.ndarray, colour: str = ACCENT) -> np.ndarray:
+    """A mask as a picture that is transparent elsewhere."""
+    return mask[..., None] * np.frombuffer(bytes.fromhex(f"{colour[1:]}ff"), np.uint8)
+
+
+def _edges(axis: Axis) -> tuple[float, float]:
+    return axis.offset - axis.scale / 2, axis.offset + (axis.size - 0.5) * axis.scale
+
+
+def bar_length(width: float, unit: str) -> tuple[float, str]:
+    """A round length near a fifth of `width`, and its label."""
+    power = 10 ** math.floor(math.log10(width / 4))
+    length = max(n * power for n in (1, 2, 5) if n * power <= width / 4 * 1.0001)
+    if unit == "nm" and length >= 1e3:
+        return length, f"{length / 1e6:g} mm" if length >= 1e6 else f"{length / 1e3:g} µm"
+    return length, f"{length:g} {unit}"
+
+
+def scale_bar(axes: "Axes", width: float, unit: str) -> None:
+    from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
+
+    length, label = bar_length(width, unit)
+    bar = AnchoredSizeBar(
+        axes.transData, length, label, "lower left", pad=0.4, borderpad=0.6, sep=4, color="white"
+    )
+    bar.size_bar.get_children()[0].set_linewidth(3)
+    bar.patch.set(facecolor="black", alpha=0.6, edgecolor="none")
+    axes.add_artist(bar)
+
+
+def show_curve(axes: "Axes", dataset: Dataset, **style: Any) -> None:
+    """Draw a spectrum or a profile."""
+    axis = dataset.axes[0]
+    axes.plot(axis.positions(), dataset.array.real, **({"color": INK, "linewidth": 1} | style))
+    axes.set(xlabel=f"{axis.name} ({axis.unit or 'px'})", ylabel=dataset.unit or "intensity")
+
+
+def draw_data(figure: "Figure", dataset: Dataset) -> None:
+    axes = figure.subplots()
+    if len(dataset.axes) == 1:
+        show_curve(axes, dataset)
+    else:
+        show_image(axes, backdrop(dataset, 1600))
+        figure.set_size_inches(7, 7 * min(max(axes.get_data_ratio(), 0.3), 1.2))
+
+
+def png(content: Dataset | Result, width_px: int = 1650) -> bytes:
+    """The figure of a result, or a picture of data."""
+    if isinstance(content, Dataset):
+        return render(lambda figure: draw_data(figure, content), width_px)
+    drawing = catalog.find(content.op).drawing if content.op in catalog.names() else None
+    if drawing is not None:
+        return render(lambda figure: drawing(figure, content), width_px)
+    if not content.datasets():
+        raise InvalidArgument(f"The result of {content.op} has no figure.", "Read its values.")
+    return png(content.datasets()[0], width_px)
+
+
+def render(draw: Callable[["Figure"], None], width_px: int = 1650) -> bytes:
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    # Without parse_math, a dollar sign in a user's text would be typeset as a formula.
+    with _drawing, rc_context(_STYLE | {"text.parse_math": False}):
+        figure = Figure((_WIDTH_INCHES, 4.6), layout="constrained")
+        draw(figure)
+        encoded = io.BytesIO()
+        dpi = width_px / figure.get_figwidth()
+        figure.savefig(encoded, format="png", dpi=dpi, pil_kwargs={"compress_level": 3})
+    return encoded.getvalue()

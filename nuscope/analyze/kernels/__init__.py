@@ -1,0 +1,1 @@
+"""Numerical kernels that several techniques share: pure functions of arrays."""

@@ -1,0 +1,50 @@
+"""95 % intervals for counts, proportions and quantiles."""
+
+import math
+from statistics import NormalDist
+
+import numpy as np
+
+Z95 = 1.959964
+
+
+def poisson_interval(count: int) -> tuple[float, float]:
+    """For the mean of a Poisson count (Byar's approximation)."""
+
+    def bound(n: int, z: float) -> float:
+        return n * (1 - 1 / (9 * n) + z / (3 * math.sqrt(n))) ** 3
+
+    return (bound(count, -Z95) if count else 0.0), bound(count + 1, Z95)
+
+
+def wilson_interval(share: float, samples: float) -> tuple[float, float]:
+    """For a proportion among so many independent samples."""
+    pull = Z95**2 / samples
+    half = math.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    return (share + pull / 2 - half) / (1 + pull), (share + pull / 2 + half) / (1 + pull)
+
+
+def size_quantile(sizes: np.ndarray, weights: np.ndarray, share: float) -> tuple[float, ...]:
+    """A weighted quantile of positive sizes, and its interval (Woodruff's method).
+
+    A bound that lies beyond the sample is taken from a lognormal fit. One size has no interval.
+    """
+    order = np.argsort(sizes)
+    sizes, weights = sizes[order], weights[order] / weights.sum()
+    below = np.cumsum(weights) - weights / 2
+    value = float(np.interp(share, below, sizes))
+    if len(sizes) < 2:
+        return value, math.nan, math.nan
+    samples = 1 / np.sum(weights**2)
+    half = Z95 * math.sqrt(share * (1 - share) / samples)
+    low, high = np.interp((share - half, share + half), below, sizes)
+    logs, z = np.log(sizes), NormalDist().inv_cdf(share)
+    spread = logs.std(ddof=1)
+    student = Z95 + 2.4 / (len(sizes) - 1) + 8.3 / (len(sizes) - 1) ** 3
+    reach = student * spread * math.sqrt((1 + z**2 / 2) / samples)
+    centre = weights @ logs + z * spread
+    if share - half < below[0]:
+        low = min(low, math.exp(centre - reach))
+    if share + half > below[-1]:
+        high = max(high, math.exp(centre + reach))
+    return value, float(low), float(high)

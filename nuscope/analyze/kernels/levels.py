@@ -1,0 +1,31 @@
+"""Robust estimates of noise, thresholds and smooth surfaces."""
+
+import numpy as np
+
+
+def robust_sigma(values: np.ndarray) -> float:
+    """The standard deviation of the normal bulk of `values`, from their median deviation."""
+    return 1.4826 * float(np.median(np.abs(values - np.median(values))))
+
+
+def otsu_level(values: np.ndarray) -> float:
+    """The level that best splits `values` in two (Otsu 1979); mid-gap if there is a gap."""
+    if values.min() == values.max():
+        return float(values.max())
+    counts, edges = np.histogram(values.astype(np.float64), 256)
+    below = np.cumsum(counts)[:-1].astype(float)
+    sums = np.cumsum(counts * np.arange(256.0))
+    between = (sums[-1] * below / values.size - sums[:-1]) ** 2 / (below * (values.size - below))
+    return float(edges[1:-1][between >= between.max() * (1 - 1e-9)].mean())
+
+
+def polynomial_basis(shape: tuple[int, ...], degree: int) -> np.ndarray:
+    """Legendre terms up to a total degree over an image, lowest first: (pixels, terms)."""
+    y, x = (np.polynomial.legendre.legvander(np.linspace(-1, 1, n), degree).T for n in shape)
+    orders = [(j, total - j) for total in range(degree + 1) for j in range(total + 1)]
+    return np.array([np.outer(y[j], x[i]).ravel() for j, i in orders]).T
+
+
+def least_squares(basis: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Coefficients by the normal equations, which is quick for a few well-behaved terms."""
+    return np.linalg.lstsq(basis.T @ basis, basis.T @ values, rcond=1e-10)[0]

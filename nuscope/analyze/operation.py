@@ -1,0 +1,151 @@
+"""The single declaration of an operation, and the check → compute → record that runs it."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import update_wrapper
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from nuscope.analyze.parameters import Input as Input
+from nuscope.analyze.parameters import Param as Param
+from nuscope.analyze.parameters import Parameters, data_of
+from nuscope.model.arrays import LazyArray, freeze, is_frozen
+from nuscope.model.caller import progress
+from nuscope.model.dataset import Dataset, Kind
+from nuscope.model.errors import Declined, InvalidArgument, MissingInput
+from nuscope.model.provenance import Provenance
+from nuscope.model.result import Result
+from nuscope.seal.tracking import record, up_to_date
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Drawing = Callable[["Figure", Result], None]
+_SCALES = {
+    "length": ("nm", "pixel size", "pixel_size_nm"),
+    "energy": ("eV", "energy scale", "energy_step_ev"),
+}
+
+
+class Operation:
+    """A function of a dataset, as every interface sees it. Declare one with `@operation`."""
+
+    def __init__(
+        self,
+        function: Callable[..., Result],
+        kinds: Sequence[Kind],
+        needs: str | None,
+        streams: bool,
+        prefers: Callable[[Dataset], bool] | None,
+    ) -> None:
+        update_wrapper(self, function)
+        self.name = function.__name__
+        self.purpose, _, details = inspect.cleandoc(function.__doc__ or "").partition("\n")
+        self.method = " ".join(details.split())
+        self.technique = function.__module__.split(".")[-2]
+        self.kinds, self.needs, self.streams = tuple(kinds), needs, streams
+        self.parameters = Parameters(function)
+        self.drawing: Drawing | None = None
+        self._function, self._prefers = function, prefers
+
+    def figure(self, drawing: Drawing) -> Drawing:
+        """Declare how a result is drawn, from the result alone."""
+        self.drawing = drawing
+        return drawing
+
+    def fits(self, dataset: Dataset) -> bool:
+        """Whether this is the signal to take from a file of several."""
+        return dataset.kind in self.kinds and (self._prefers is None or self._prefers(dataset))
+
+    def __call__(self, data: Dataset | Result, /, *ordered: Any, **named: Any) -> Result:
+        dataset = data_of(data)
+        given = dict(zip(self.parameters.names, ordered, strict=False))
+        if len(given) < len(ordered) or given.keys() & named.keys():
+            raise InvalidArgument(f"{self.name} got too many arguments.", "Give each by name.")
+        self._check(dataset)
+        params = self.parameters.check(given | named)
+        parents = [("data", up_to_date(dataset))]
+        recorded = {name: _record_inputs(name, value, parents) for name, value in params.items()}
+        progress(0, 1, self.name)
+
+        result = self._function(self._prepared(dataset), **params)
+
+        result.op, result.params, result.signal = self.name, recorded, dataset.name
+        result.warnings = list(dict.fromkeys([*dataset.warnings, *result.warnings]))
+        result.data = result.data and _detached(result.data, dataset)
+        result.extras = {name: _detached(extra, dataset) for name, extra in result.extras.items()}
+        result.check()
+        record(result, self.name, recorded, parents)
+        return result
+
+    def _check(self, dataset: Dataset) -> None:
+        if dataset.kind not in self.kinds:
+            raise Declined(
+                f"{self.name} works on {' or '.join(self.kinds)} data, "
+                f"and {dataset.name!r} is {dataset.kind} data of shape {dataset.shape}.",
+                "Choose another signal or operation; `nuscope info` lists those that fit.",
+            )
+        if self.needs is None:
+            return
+        unit, what, parameter = _SCALES[self.needs]
+        names = ("energy",) if self.needs == "energy" else ("y", "x")
+        units = [axis.unit for axis in dataset.axes if axis.name in names]
+        if set(units) != {unit}:
+            raise MissingInput(
+                f"{self.name} needs the {what}, and {dataset.name!r} has none.",
+                f"What is the {what}? Set it with the operation `calibrate`, with its reason.",
+                [parameter],
+            )
+
+    def _prepared(self, dataset: Dataset) -> Dataset:
+        if isinstance(dataset.data, LazyArray) and self.streams:
+            return dataset
+        values = dataset.array
+        return replace(dataset, data=values if is_frozen(values) else freeze(values))
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "op": self.name,
+            "purpose": self.purpose,
+            "method": self.method,
+            "kinds": list(self.kinds),
+            "needs_calibration": self.needs,
+            "parameters": self.parameters.schema,
+        }
+
+
+def operation(
+    *kinds: Kind,
+    needs: str | None = None,
+    streams: bool = False,
+    prefers: Callable[[Dataset], bool] | None = None,
+) -> Callable[[Callable[..., Result]], Operation]:
+    """Declare an operation on these kinds of data.
+
+    The first line of its docstring is its purpose, and the rest its method. `needs` is "length"
+    or "energy" if it cannot work without that calibration. With `streams` it may get a
+    `LazyArray`. `prefers` chooses among a file's signals of the right kind.
+    """
+    return lambda function: Operation(function, kinds, needs, streams, prefers)
+
+
+def _record_inputs(role: str, value: Any, parents: list[tuple[str, Provenance]]) -> Any:
+    """A parameter as JSON: a dataset in it joins `parents`, and leaves `{"input": role}`."""
+    if isinstance(value, Dataset):
+        parents.append((role, up_to_date(value)))
+        return {"input": role}
+    if isinstance(value, dict):
+        return {key: _record_inputs(f"{role}.{key}", v, parents) for key, v in value.items()}
+    if isinstance(value, list | tuple):
+        return [_record_inputs(f"{role}.{at}", v, parents) for at, v in enumerate(value)]
+    return value
+
+
+def _detached(made: Dataset, source: Dataset) -> Dataset:
+    """A dataset of the result's own, which no later change to the caller's array can reach."""
+    values = made.data
+    if not is_frozen(source.data) and isinstance(values, np.ndarray):
+        values = values.copy() if np.may_share_memory(values, source.array) else values
+    return replace(made, data=values)

@@ -1,0 +1,126 @@
+"""An operation's parameters, read from its signature: checked, and described as JSON Schema."""
+
+import inspect
+import os
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Annotated, Any, get_type_hints
+
+import numpy as np
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationError,
+    WithJsonSchema,
+    create_model,
+)
+
+from nuscope.model.dataset import Dataset
+from nuscope.model.errors import InvalidArgument, MissingInput, suggest
+from nuscope.model.result import Result
+
+
+def Param(help: str, unit: str | None = None, **bounds: Any) -> Any:
+    """Describe a parameter, inside `Annotated`. `bounds` are pydantic's: gt, ge, lt, le, ..."""
+    return Field(description=help, json_schema_extra={"unit": unit} if unit else None, **bounds)
+
+
+def data_of(content: Any) -> Dataset:
+    """The dataset that an operation works on."""
+    if isinstance(content, Dataset):
+        return content
+    if not isinstance(content, Result):
+        raise InvalidArgument(
+            f"An operation cannot take a {type(content).__name__}.",
+            "Give what nuscope.load returns, or a nuscope.Dataset with its axes.",
+        )
+    if content.data is None:
+        raise InvalidArgument(
+            f"The result of {content.op} holds no data to analyse.", "Start from its input."
+        )
+    return content.data
+
+
+def _load_input(given: Any) -> Dataset:
+    from nuscope.io.loading import load
+
+    return data_of(load(given) if isinstance(given, str | os.PathLike) else given)
+
+
+Input = Annotated[
+    Dataset, PlainValidator(_load_input), WithJsonSchema({"type": "string", "format": "path"})
+]
+"""The type of a parameter that is further data, given as a Dataset, a Result or a path."""
+
+
+class Parameters:
+    """All parameters of a function but its first."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        self._declared = dict(list(inspect.signature(function).parameters.items())[1:])
+        self.names = list(self._declared)
+
+    @cached_property
+    def _model(self) -> type[BaseModel]:
+        hints = get_type_hints(self._function, include_extras=True)
+        fields: dict[str, Any] = {
+            name: (hints[name], ... if each.default is each.empty else each.default)
+            for name, each in self._declared.items()
+        }
+        config = ConfigDict(extra="forbid", allow_inf_nan=False, arbitrary_types_allowed=True)
+        return create_model(self._function.__name__, __config__=config, **fields)
+
+    @cached_property
+    def schema(self) -> dict[str, Any]:
+        """JSON Schema, with `unit` on each quantity. An optional parameter may also be null."""
+        schema = self._model.model_json_schema()
+        del schema["title"]
+        for entry in schema["properties"].values():
+            entry.pop("title", None)
+            choices = [one for one in entry.pop("anyOf", ()) if one != {"type": "null"}]
+            if choices:
+                entry |= choices[0] if len(choices) == 1 else {"anyOf": choices}
+        return schema
+
+    def check(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Every parameter's value, with defaults filled in and further inputs loaded."""
+        values = {
+            name: value.tolist() if isinstance(value, np.generic | np.ndarray) else value
+            for name, value in given.items()
+        }
+        try:
+            checked = dict(self._model.model_validate(values))
+        except ValidationError as error:
+            raise self._explain(error) from None
+        for name, value in values.items():
+            if isinstance(value, bool) and not isinstance(checked[name], bool):
+                raise InvalidArgument(f"{name} cannot be {value}.", self._help(name))
+        return checked
+
+    def _help(self, name: str) -> str:
+        entry = self.schema["properties"][name]
+        unit = f" In {entry['unit']}." if "unit" in entry else ""
+        return f"{name}: {entry.get('description', '')}{unit}"
+
+    def _explain(self, failure: ValidationError) -> Exception:
+        op = self._function.__name__
+        errors = failure.errors()
+        for error in errors:
+            name, cause = str(error["loc"][0]), error.get("ctx", {}).get("error")
+            if isinstance(cause, InvalidArgument | MissingInput):
+                return cause
+            if error["type"] == "extra_forbidden":
+                remedy = suggest(name, self.names) if self.names else "It takes none."
+                return InvalidArgument(f"{op} has no parameter {name!r}.", remedy)
+            if error["type"] != "missing" or len(error["loc"]) > 1:
+                shown = repr(error["input"])[:80]
+                return InvalidArgument(f"{name} is {shown}: {error['msg']}.", self._help(name))
+        missing = [str(error["loc"][0]) for error in errors]
+        return MissingInput(
+            f"{op} needs {' and '.join(missing)}.",
+            " ".join(f"What is {name}? ({self._help(name)})" for name in missing),
+            missing,
+        )

@@ -1,0 +1,137 @@
+"""From a mask to labels: holes are filled, and touching particles are parted at their necks."""
+
+import cv2
+import numpy as np
+
+from nuscope.analyze.sizing.kernels.shapes import Runs
+
+_ELLIPTICAL = 0.992
+_NECK_PX, _NECK_SHARE = 0.6, 0.08
+
+
+def label_particles(mask: np.ndarray, cores: np.ndarray | None) -> np.ndarray:
+    """Label a uint8 mask, which is changed; with `cores`, part touching particles."""
+    holes = _fill_hollows(mask)
+    count, labels = cv2.connectedComponents(mask, connectivity=4)
+    if cores is not None and count > 1:
+        _split(labels, count, cores)
+    for outline in holes:
+        around = labels[outline[:, 0, 1], outline[:, 0, 0]]
+        if (around == around[0]).all():  # a gap between particles has several around it
+            cv2.fillPoly(labels, [outline], int(around[0]))
+    return labels
+
+
+def _fill_hollows(mask: np.ndarray) -> list[np.ndarray]:
+    """Fill the big round holes of particles that show only a rim; return the other holes."""
+    outlines, family = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    others = []
+    for index in np.flatnonzero(family[0, :, 3] >= 0) if outlines else ():
+        hole, area = outlines[index], cv2.contourArea(outlines[index])
+        big = area > 0.06 * cv2.contourArea(outlines[family[0, index, 3]])
+        if big and area > 0.88 * cv2.contourArea(cv2.convexHull(hole)):
+            cv2.fillPoly(mask, [hole], 1)
+        else:
+            others.append(hole)
+    return others
+
+
+def _split(labels: np.ndarray, count: int, cores: np.ndarray) -> None:
+    """Give each hill of the distance map its own label, unless a high saddle joins it to another."""
+    runs = Runs.of(labels)
+    area, _, _, yy, xx, yx = runs.moments(count)
+    lumpy = area < _ELLIPTICAL * 4 * np.pi * np.sqrt(np.maximum(yy * xx - yx**2, 0))
+    y, x = runs.pixels(lumpy[runs.label])
+    if not len(y):
+        return
+    y, x, shape, origin = _packed(y, x, labels[y, x], count, labels.shape[1])
+    where = y * shape[1] + x
+    landscape = _landscape(shape, where, cores.ravel()[origin])
+    hill, summits = _climb(landscape, where)
+    merged = _merge(landscape, where, hill, summits)
+    labels.ravel()[origin] = count + merged[hill]
+
+
+def _packed(
+    y: np.ndarray, x: np.ndarray, owner: np.ndarray, count: int, row: int
+) -> tuple[np.ndarray, np.ndarray, tuple[int, int], np.ndarray]:
+    """Move the chosen pieces side by side on a small canvas, since most of an image is not them."""
+    origin = y * row + x
+    low, high = np.full((2, count), np.iinfo(np.intp).max), np.full((2, count), -1)
+    for axis, coordinate in enumerate((y, x)):
+        np.minimum.at(low[axis], owner, coordinate)
+        np.maximum.at(high[axis], owner, coordinate)
+    present = np.flatnonzero(high[0] >= 0)
+    sizes = high[:, present] - low[:, present] + 3
+    if np.prod(sizes, axis=0).sum() > 0.6 * (y.max() + 1) * row:
+        return y + 1, x + 1, (int(y.max()) + 3, row + 2), origin
+    shift = np.zeros((2, count), np.intp)
+    top = left = shelf = 0
+    for at in np.argsort(-sizes[0], kind="stable").tolist():
+        tall, wide = sizes[:, at].tolist()
+        if left + wide > row + 2:
+            top, left, shelf = top + shelf, 0, 0
+        shift[:, present[at]] = top + 1, left + 1
+        left, shelf = left + wide, max(shelf, tall)
+    shift[:, present] -= low[:, present]
+    return y + shift[0][owner], x + shift[1][owner], (top + shelf, row + 2), origin
+
+
+def _landscape(shape: tuple[int, int], where: np.ndarray, in_core: np.ndarray) -> np.ndarray:
+    """Distance into the cores, falling gently away from them; -inf outside the pieces."""
+    cores = np.zeros(shape, np.uint8)
+    cores.ravel()[where] = in_core
+    _fill_hollows(cores)
+    inward = cv2.distanceTransform(cores, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    outward = cv2.distanceTransform(1 - cores, cv2.DIST_L2, 3)
+    relief = cv2.GaussianBlur(inward, (3, 3), 0.7).ravel()[where] - 0.01 * outward.ravel()[where]
+    landscape = np.full(shape, -np.inf, np.float32)
+    landscape.ravel()[where] = relief
+    return landscape
+
+
+def _climb(landscape: np.ndarray, where: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The hill that each pixel reaches by steepest ascent, and each hill's height."""
+    flat, row = landscape.ravel(), landscape.shape[1]
+    here = flat[where]
+    steepest, step = np.zeros_like(here), np.zeros(len(where), np.int32)
+    for by in (-row - 1, -row, -row + 1, -1, 1, row - 1, row, row + 1):
+        slope = (flat[where + by] - here) * np.float32(1 if abs(by) in (1, row) else 0.7071)
+        step += (slope > steepest) * (by - step)
+        np.maximum(steepest, slope, out=steepest)
+    index = np.zeros(flat.size, np.int32)
+    index[where] = np.arange(len(where))
+    uphill = index[where + step].astype(np.intp)
+    while not np.array_equal(further := uphill[uphill], uphill):
+        uphill = further
+    return (np.cumsum(step == 0) - 1)[uphill], here[step == 0]
+
+
+def _merge(
+    landscape: np.ndarray, where: np.ndarray, hill: np.ndarray, summits: np.ndarray
+) -> np.ndarray:
+    """Join hills, highest saddle first, where the lower one hardly rises above the saddle."""
+    flat, hills = landscape.ravel(), np.full(landscape.size, -1, np.int32)
+    hills[where] = hill
+    passes = []
+    for by in (1, landscape.shape[1]):
+        other = hills[where + by]
+        at = np.flatnonzero((other >= 0) & (other != hill))
+        pair = np.minimum(hill[at], other[at]) * len(summits) + np.maximum(hill[at], other[at])
+        passes.append((pair, np.minimum(flat[where[at]], flat[where[at] + by])))
+    pairs, saddles = (np.concatenate(part) for part in zip(*passes, strict=True))
+    order = np.argsort(-saddles, kind="stable")
+    highest = order[np.sort(np.unique(pairs[order], return_index=True)[1])]
+
+    parent, tops = list(range(len(summits))), summits.tolist()
+
+    def root(node: int) -> int:
+        while parent[node] != node:
+            parent[node] = node = parent[parent[node]]
+        return node
+
+    for pair, saddle in zip(pairs[highest].tolist(), saddles[highest].tolist(), strict=True):
+        lower, upper = sorted(map(root, divmod(pair, len(tops))), key=tops.__getitem__)
+        if tops[lower] - saddle < _NECK_PX + _NECK_SHARE * tops[lower] or tops[lower] < 1.5:
+            parent[lower] = upper
+    return np.array([root(node) for node in range(len(tops))])

@@ -1,0 +1,74 @@
+"""The command line. Each module in `commands` is one command, imported only when needed.
+
+A command has a docstring, `configure(parser)` and `run(arguments) -> Output`.
+"""
+
+import argparse
+import json
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from nuscope.cli.output import Output, printable
+from nuscope.model.errors import InvalidArgument, NuscopeError
+from nuscope.model.version import VERSION
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InvalidArgument(f"{message[0].upper()}{message[1:]}.", f"See `{self.prog} --help`.")
+
+
+def _parser(words: Sequence[str]) -> argparse.ArgumentParser:
+    folder = os.path.join(os.path.dirname(__file__), "commands")
+    names = sorted(n[:-3] for n in os.listdir(folder) if n.endswith(".py") and n[0] != "_")
+    parser = _Parser(
+        prog="nuscope", description="Measure microscope data, and seal and verify the results."
+    )
+    parser.add_argument("--version", action="version", version=f"nuscope-skills {VERSION}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name in words[:1] if words and words[0] in names else names:
+        module = import_module(f"nuscope.cli.commands.{name}")
+        about = module.__doc__ or ""
+        command = commands.add_parser(
+            name,
+            help=about.partition("\n")[0],
+            description=about,
+            allow_abbrev=False,
+            conflict_handler="resolve",
+        )
+        command.add_argument("--json", action="store_true", help="print one JSON document")
+        command.set_defaults(run=module.run)
+        module.configure(command)
+    return parser
+
+
+def _run(words: list[str]) -> Output:
+    parser = _parser(words)
+    arguments, unknown = parser.parse_known_args(words or ["--help"])
+    if unknown and not hasattr(arguments, "unknown"):
+        parser.error(f"unrecognised arguments: {' '.join(unknown)}")
+    arguments.unknown = unknown  # for commands whose options come from a declaration
+    return arguments.run(arguments)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    as_json = "--json" in words
+    try:
+        # Taken out here, so that it may stand anywhere, after a subcommand too.
+        output = _run([word for word in words if word != "--json"])
+    except NuscopeError as error:
+        print(printable(f"nuscope: {error}"), file=sys.stderr)
+        output = Output(error.to_json(), "", error.exit_code)
+    except KeyboardInterrupt:
+        return 130
+    text = json.dumps(output.document, indent=1) if as_json else printable(output.text)
+    try:
+        if text and output.document is not None:
+            print(text, flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return output.exit_code

@@ -1,0 +1,51 @@
+"""What a command prints, for programs and for people."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class Output(NamedTuple):
+    document: dict[str, Any] | None
+    text: str
+    exit_code: int = 0
+
+
+def printable(text: str) -> str:
+    """Text from a file cannot steer the terminal."""
+    return _CONTROL.sub("?", text)
+
+
+def aligned(rows: Iterable[Sequence[Any]], indent: str = "  ") -> str:
+    cells = [[cell_text(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+    return "\n".join(indent + line for line in lines)
+
+
+def cell_text(value: Any) -> str:
+    if value is None:
+        return "-"
+    return f"{value:.6g}" if isinstance(value, float) else str(value).replace("\n", " ")
+
+
+def result_text(answer: Mapping[str, Any]) -> str:
+    """The values of an answer with their intervals, a short table, and the warnings."""
+    values = (
+        (
+            name,
+            f"{cell_text(value['value'])} {value['unit'] or ''}",
+            "95 % interval {:.6g} to {:.6g}".format(*value["ci95"]) if value["ci95"] else "",
+        )
+        for name, value in answer["values"].items()
+    )
+    lines = [f"{answer['op']} of {answer['signal']} (input {answer['input_status']})"]
+    lines.append(aligned(values))
+    if answer["rows"] and answer["rows"] == len(answer["head"]) and len(answer["columns"]) < 10:
+        lines.append(aligned([answer["columns"], *(list(r.values()) for r in answer["head"])]))
+    elif answer["rows"]:
+        lines.append(f"  a table of {answer['rows']} rows")
+    lines += [f"warning: {warning}" for warning in answer["warnings"]]
+    return "\n".join(filter(None, lines))

@@ -1,0 +1,1 @@
+"""Reading instrument files and exporting to other formats."""

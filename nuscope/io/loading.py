@@ -1,0 +1,82 @@
+"""Loading any file, raw or sealed, with its provenance."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from nuscope.io.formats import read_raw
+from nuscope.model.caller import PathLike, locate
+from nuscope.model.dataset import Dataset
+from nuscope.model.errors import InvalidArgument, suggest
+from nuscope.model.result import Result
+from nuscope.seal.reading import read_sealed
+from nuscope.seal.report import Report
+from nuscope.seal.tracking import file_item, record
+
+Signal = str | int | None
+
+
+@dataclass(frozen=True)
+class Opened:
+    """A file's verdict and contents. A raw file's signals get their provenance from `take`."""
+
+    path: Path
+    report: Report
+    signals: list[Dataset]
+    result: Result | None = None
+    sidecars: Sequence[Path] = ()
+
+    def index_of(self, signal: Signal, fits: Callable[[Dataset], bool] | None = None) -> int:
+        """The signal with this name or index; without one, the first that `fits`."""
+        names = [dataset.name for dataset in self.signals]
+        if signal is None:
+            return next((at for at, d in enumerate(self.signals) if fits is None or fits(d)), 0)
+        for spell in (str, str.casefold):
+            spelled = [spell(name) for name in names]
+            if isinstance(signal, str) and spell(signal) in spelled:
+                return spelled.index(spell(signal))
+        if str(signal).isdecimal() and int(signal) < len(names):
+            return int(signal)
+        raise InvalidArgument(
+            f"{self.path.name} has no signal {signal!r}.", suggest(str(signal), names)
+        )
+
+    def take(self, indices: Sequence[int]) -> list[Dataset]:
+        if self.report.status == "unsealed":
+            files = [file_item(self.path), *(file_item(at, "sidecar") for at in self.sidecars)]
+            for index in indices:
+                record(self.signals[index], "read", {"signal": index}, files=files)
+        return [self.signals[index] for index in indices]
+
+    def pick(
+        self, signal: Signal = None, fits: Callable[[Dataset], bool] | None = None
+    ) -> Dataset | Result:
+        if self.result is not None and signal is None:
+            return self.result
+        return self.take([self.index_of(signal, fits)])[0]
+
+    def everything(self) -> Result | list[Dataset]:
+        return self.result or self.take(range(len(self.signals)))
+
+
+def open_file(path: PathLike) -> Opened:
+    """Verify and read a file. One that is tampered with or unreadable raises."""
+    located = locate(path)
+    report, content = read_sealed(located)
+    if isinstance(content, Result):
+        return Opened(located, report, content.datasets(), content)
+    if content is not None:
+        return Opened(located, report, content)
+    raw = read_raw(located)
+    return Opened(located, report, raw.signals, sidecars=raw.sidecars)
+
+
+def load(path: PathLike, signal: Signal = None) -> Dataset | Result:
+    """A file's main signal, or the one with this name or index; a sealed result as a `Result`."""
+    return open_file(path).pick(signal)
+
+
+def load_all(path: PathLike) -> list[Dataset]:
+    """Every signal in a file."""
+    opened = open_file(path)
+    return opened.take(range(len(opened.signals)))

@@ -1,0 +1,1 @@
+"""What every other layer speaks in: datasets, results, provenance, units and errors."""

@@ -1,0 +1,69 @@
+"""Who is calling: the folders they may reach, the agent acting for them, and their progress."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
+from pathlib import Path
+from threading import Event
+from typing import Any
+
+from nuscope.model.errors import Cancelled, InvalidArgument, Refused
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Caller:
+    """The default is a person at their own machine, who may reach any path."""
+
+    roots: tuple[Path, ...] = ()
+    agent: str | None = None
+    on_progress: Callable[[float, float, str], None] | None = None
+    cancel: Event | None = None
+
+
+_CURRENT: ContextVar[Caller | None] = ContextVar("caller", default=None)
+
+
+def current() -> Caller:
+    return _CURRENT.get() or Caller()
+
+
+@contextmanager
+def calling(**changes: Any) -> Iterator[None]:
+    """Run a block with these fields of `Caller` changed."""
+    token = _CURRENT.set(replace(current(), **changes))
+    try:
+        yield
+    finally:
+        _CURRENT.reset(token)
+
+
+def locate(path: PathLike) -> Path:
+    """The absolute form of a path that the caller may reach.
+
+    Every path that comes from a user or from inside a file goes through here.
+    """
+    text = os.fspath(path)
+    if "\0" in text or len(text) > 4096:
+        raise InvalidArgument("That is not a usable path.", "Give a file's path.")
+    roots = current().roots
+    if not roots:
+        return Path(os.path.abspath(os.path.expanduser(text)))
+    candidates = [Path(os.path.realpath(root / text)) for root in roots]
+    inside = [c for c in candidates if any(c.is_relative_to(root) for root in roots)]
+    if not inside:
+        served = ", ".join(map(str, roots))
+        raise Refused(f"{text} is outside the served folders.", f"Use a path inside {served}.")
+    return next((c for c in inside if os.path.exists(c)), inside[0])
+
+
+def progress(done: float, total: float, message: str = "") -> None:
+    """Report how far a long job is, and stop here if the caller has cancelled it."""
+    caller = current()
+    if caller.cancel is not None and caller.cancel.is_set():
+        raise Cancelled("The work was cancelled.", "Start it again when you want it.")
+    if caller.on_progress is not None:
+        caller.on_progress(done, total, message)

@@ -1,0 +1,30 @@
+"""Turning numbers and vendor metadata into strict JSON."""
+
+import json
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+
+def plain(value: Any) -> Any:
+    """`value` in JSON's own types. NaN and infinity become None, and unknown objects text."""
+    if isinstance(value, np.ndarray | np.generic):
+        return plain(value.tolist())
+    if value is None or isinstance(value, bool | int | str):
+        return value
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, bytes):
+        return value.decode("latin-1")
+    return str(value)
+
+
+def compact(value: Any) -> bytes:
+    """The same bytes for the same value, as ASCII."""
+    return json.dumps(plain(value), sort_keys=True, separators=(",", ":")).encode()

@@ -1,0 +1,131 @@
+"""How data came to be: steps whose inputs and outputs are named by their digests."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from threading import Thread
+from typing import Any
+
+from nuscope.model.caller import current
+from nuscope.model.version import VERSION
+
+UNTRACKED_EDIT = "untracked edit"
+
+
+class Digest:
+    """A digest that may still be to come, so that loading need not wait for hashing."""
+
+    def __init__(self, source: str | Callable[[], str], *, background: bool = False) -> None:
+        self._source = source
+        self._thread = Thread(target=self._compute, daemon=True) if background else None
+        if self._thread is not None:
+            self._thread.start()
+
+    def _compute(self) -> str:
+        source = self._source
+        self._source = text = source if isinstance(source, str) else source()
+        return text
+
+    def settle(self, text: str) -> None:
+        """Supply the digest, if it is still to come, from someone who has just computed it."""
+        if self._thread is None and not isinstance(self._source, str):
+            self._source = text
+
+    def __str__(self) -> str:
+        if self._thread is not None:
+            self._thread.join()
+        return self._compute()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Digest, (str(self),)
+
+
+@dataclass(frozen=True, eq=False)
+class Item:
+    """An input or output of a step.
+
+    `role` is file, sidecar, data, table, result, or the name of a parameter. An item that came
+    from a sealed file has that file's `seal_id` and its `status` at the time.
+    """
+
+    role: str
+    name: str
+    digest: Digest
+    seal_id: str | None = None
+    status: str | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        known = {key: value for key, value in vars(self).items() if value is not None}
+        return known | {"digest": str(self.digest)}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Item":
+        return cls(**{**stored, "digest": Digest(stored["digest"])})
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """One thing that was done. `agent` names the AI agent that did it for the person."""
+
+    op: str
+    params: Mapping[str, Any]
+    inputs: tuple[Item, ...]
+    outputs: tuple[Item, ...]
+    time: str = field(default_factory=now)
+    software: str = f"nuscope-skills {VERSION}"
+    agent: str | None = field(default_factory=lambda: current().agent)
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {
+            "inputs": [item.to_json() for item in self.inputs],
+            "outputs": [item.to_json() for item in self.outputs],
+        }
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Step":
+        ends = {end: tuple(map(Item.from_json, stored[end])) for end in ("inputs", "outputs")}
+        return cls(**{**stored, **ends})
+
+
+@dataclass(frozen=True)
+class Ancestor:
+    """The seal of a file that an earlier stage was stored in, byte for byte."""
+
+    statement: bytes
+    signatures: bytes
+    provenance: bytes
+
+
+@dataclass(frozen=True, eq=False)
+class Provenance:
+    """The steps so far, oldest first. `head` is the output that the owner should still equal."""
+
+    steps: tuple[Step, ...] = ()
+    head: Item | None = None
+    ancestors: Mapping[str, Ancestor] = field(default_factory=dict)
+
+    @classmethod
+    def joined(cls, parents: Iterable["Provenance"], head: Item | None = None) -> "Provenance":
+        """Several histories as one, with each step once."""
+        steps: dict[Step, None] = {}
+        ancestors: dict[str, Ancestor] = {}
+        for parent in parents:
+            steps |= dict.fromkeys(parent.steps)
+            ancestors |= parent.ancestors
+        return cls(tuple(steps), head, ancestors)
+
+    def then(self, step: Step) -> "Provenance":
+        """This history with one more step, whose first output is the new head."""
+        return Provenance((*self.steps, step), step.outputs[0], self.ancestors)
+
+    @property
+    def input_status(self) -> str:
+        """The verdict on the file from which the last step's main input came."""
+        for step in reversed(self.steps):
+            if step.inputs and step.inputs[0].status is not None:
+                return step.inputs[0].status
+        return "unsealed"

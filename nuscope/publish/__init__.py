@@ -1,0 +1,1 @@
+"""Records for others to read: DataCite, PROV and RO-Crate."""

@@ -1,0 +1,1 @@
+"""The skills: loading, checking and finding them."""

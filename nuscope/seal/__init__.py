@@ -1,0 +1,1 @@
+"""The sealed file: digests, signatures, trust, writing and verifying."""

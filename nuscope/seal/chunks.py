@@ -1,0 +1,112 @@
+"""Reading and writing standard shuffle + gzip chunks on several threads, past HDF5's filters."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import h5py
+import numpy as np
+
+from nuscope.model.arrays import Array, Slab, boxes, slab_shape, slabs
+from nuscope.model.caller import progress
+from nuscope.model.threads import ordered_map
+from nuscope.seal.digest import digest_pieces
+
+CHUNK_BYTES = 1 << 20
+_CHUNKS_A_READ = 16
+_SHUFFLE_THEN_GZIP = [h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_DEFLATE]
+
+
+def write_array(group: h5py.Group, name: str, array: Array) -> str:
+    """Store a numeric array, chunked and compressed, and return its digest."""
+    dtype = array.dtype.newbyteorder("<")
+    chunk = slab_shape(array.shape, dtype.itemsize, CHUNK_BYTES)
+    stored = group.create_dataset(
+        name, array.shape, dtype, chunks=chunk, shuffle=True, compression="gzip", compression_opts=1
+    )
+
+    def pack(item: tuple[tuple[int, ...], np.ndarray]) -> tuple[tuple[int, ...], Any, bytes]:
+        origin, piece = item
+        piece = np.ascontiguousarray(piece, dtype)
+        return origin, piece, _deflate(piece, chunk)
+
+    def written() -> Iterator[np.ndarray]:
+        done = 0
+        for origin, piece, packed in ordered_map(pack, _chunks_of(array, chunk)):
+            stored.id.write_direct_chunk(origin, packed)
+            done += piece.size
+            progress(done, array.size, "sealing")
+            yield piece
+
+    return digest_pieces(written())
+
+
+def read_pieces(stored: h5py.Dataset) -> Iterator[tuple[Slab, np.ndarray]]:
+    """A stored array in C order, in pieces, each with where it belongs."""
+    if not _is_as_we_write(stored):
+        yield from slabs(stored)
+        return
+    chunk, dtype = stored.chunks, stored.dtype
+
+    def packed() -> Iterator[tuple[Slab, bytes | np.ndarray]]:
+        for where in boxes(stored.shape, chunk):
+            skipped_filters, raw = stored.id.read_direct_chunk(tuple(s.start for s in where))
+            yield where, stored[where] if skipped_filters else raw
+
+    def unpack(item: tuple[Slab, bytes | np.ndarray]) -> tuple[Slab, np.ndarray]:
+        where, raw = item
+        values = _inflate(raw, chunk, dtype) if isinstance(raw, bytes) else raw
+        return where, values[tuple(slice(s.stop - s.start) for s in where)]
+
+    yield from ordered_map(unpack, packed())
+
+
+def filters_of(stored: h5py.Dataset) -> list[int]:
+    settings = stored.id.get_create_plist()
+    return [settings.get_filter(index)[0] for index in range(settings.get_nfilters())]
+
+
+def _is_as_we_write(stored: h5py.Dataset) -> bool:
+    chunk = stored.chunks
+    return (
+        chunk is not None
+        and stored.dtype.kind in "biufc"
+        and chunk == slab_shape(stored.shape, stored.dtype.itemsize, CHUNK_BYTES)
+        and filters_of(stored) == _SHUFFLE_THEN_GZIP
+        and stored.id.get_create_plist().get_filter(0)[2] == (stored.dtype.itemsize,)
+        and stored.id.get_type() == h5py.h5t.py_create(stored.dtype)
+        and stored.id.get_num_chunks()
+        == math.prod(-(-size // step) for size, step in zip(stored.shape, chunk, strict=True))
+    )
+
+
+def _chunks_of(array: Array, chunk: tuple[int, ...]) -> Iterator[tuple[tuple[int, ...], Any]]:
+    # Many chunks a read, because each read of a lazy array has a cost of its own.
+    read = slab_shape(array.shape, 1, _CHUNKS_A_READ * math.prod(chunk))
+    read = tuple(
+        size if step == size else step // unit * unit
+        for size, step, unit in zip(array.shape, read, chunk, strict=True)
+    )
+    for outer in boxes(array.shape, read):
+        values = array[outer]
+        for inner in boxes(values.shape, chunk):
+            yield tuple(a.start + b.start for a, b in zip(outer, inner, strict=True)), values[inner]
+
+
+def _deflate(piece: np.ndarray, chunk: tuple[int, ...]) -> bytes:
+    from imagecodecs import deflate_encode
+
+    planes = np.zeros((piece.itemsize, math.prod(chunk)), np.uint8)
+    planes[:, : piece.size] = piece.reshape(-1, 1).view(np.uint8).T
+    return deflate_encode(planes, level=1)
+
+
+def _inflate(raw: bytes, chunk: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    from imagecodecs import deflate_decode
+
+    size = math.prod(chunk)
+    planes = np.frombuffer(deflate_decode(raw, out=size * dtype.itemsize), np.uint8)
+    values = np.empty((size, dtype.itemsize), np.uint8)
+    for index, plane in enumerate(planes.reshape(dtype.itemsize, size)):
+        values[:, index] = plane
+    return values.view(dtype).reshape(chunk)

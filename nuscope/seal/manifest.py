@@ -1,0 +1,179 @@
+"""The manifest: every path, attribute and value of an HDF5 file, and how two manifests differ."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import h5py
+import numpy as np
+
+from nuscope.model.arrays import LAZY_BYTES
+from nuscope.model.errors import Unreadable
+from nuscope.seal.chunks import filters_of, read_pieces
+from nuscope.seal.digest import digest_array, digest_pieces, type_name
+
+STATEMENT = "/entry/seal/statement"
+SIGNATURES = "/entry/seal/signatures"
+MAX_OBJECTS = 100_000
+MAX_DEPTH = 32
+MAX_TEXT_BYTES = 256 << 20
+_BEST_COMPRESSION = 1100  # deflate cannot pass 1032 to 1
+_NUMBERS = (h5py.h5t.INTEGER, h5py.h5t.FLOAT)
+
+Manifest = dict[str, dict[str, Any]]
+
+
+@dataclass
+class Survey:
+    """A file's structure, found without reading any array.
+
+    `entries` lack the datasets' digests; `forbidden` names what a seal cannot cover.
+    """
+
+    entries: Manifest = field(default_factory=dict)
+    datasets: dict[str, h5py.Dataset] = field(default_factory=dict)
+    forbidden: list[str] = field(default_factory=list)
+
+
+def survey(file: h5py.File) -> Survey:
+    """Walk every link. `visititems` would skip soft, external and second hard links."""
+    found = Survey()
+    first_paths: dict[Any, str] = {}
+    pending: list[tuple[str, Any]] = [("/", file["/"])]
+    while pending:
+        path, node = pending.pop()
+        if len(found.entries) > MAX_OBJECTS or path.count("/") > MAX_DEPTH:
+            raise Unreadable("The file has more objects than a seal can.", "Get a good copy.")
+        first = first_paths.setdefault(node.id, path)
+        entry = found.entries[path] = {"attributes": _attributes(path, node, found.forbidden)}
+        if isinstance(node, h5py.Group):
+            entry["kind"] = "group"
+            if first != path:
+                found.forbidden.append(f"{path} is a second link to the group {first}")
+            else:
+                pending += reversed(list(_children(path, node, found.forbidden)))
+        elif isinstance(node, h5py.Dataset):
+            entry |= {"kind": "dataset"} | _describe(path, node.id, found.forbidden)
+            if first != path:
+                entry["same_as"] = first
+            if node.is_virtual or node.external:
+                found.forbidden.append(f"{path} keeps its values outside the file")
+            found.datasets[path] = node
+        else:
+            entry["kind"] = "type"
+    return found
+
+
+def _children(path: str, group: h5py.Group, forbidden: list[str]) -> Iterator[tuple[str, Any]]:
+    for name in sorted(group.id):
+        child = f"{path.rstrip('/')}/{name.decode()}"
+        if group.id.links.get_info(name).type == h5py.h5l.TYPE_HARD:
+            yield child, group[name]
+        else:
+            forbidden.append(f"{child} is a soft or external link")
+
+
+def _attributes(path: str, node: Any, forbidden: list[str]) -> dict[str, Any]:
+    described = {}
+    for name in node.attrs:
+        entry = _describe(f"{path} attribute {name}", node.attrs.get_id(name), forbidden)
+        if entry["type"] is not None:
+            entry["digest"] = digest_array(np.asarray(node.attrs[name]))
+        described[name] = entry
+    return described
+
+
+def _describe(label: str, stored: Any, forbidden: list[str]) -> dict[str, Any]:
+    name = None if stored.shape is None else _stored_type(stored.get_type())
+    if name is None:
+        forbidden.append(f"{label} has a type that a seal cannot cover")
+    return {"type": name, "shape": list(stored.shape or ())}
+
+
+def _stored_type(stored: Any) -> str | None:
+    family = stored.get_class()
+    if family == h5py.h5t.STRING:
+        return "string"
+    if family in _NUMBERS:
+        return type_name(stored.dtype)
+    # h5py stores booleans as an enum and complex numbers as a compound; no other is covered.
+    if family in (h5py.h5t.ENUM, h5py.h5t.COMPOUND) and stored.dtype.kind in "bc":
+        return type_name(stored.dtype)
+    return None
+
+
+def check_readable(datasets: Mapping[str, h5py.Dataset], file_bytes: int) -> None:
+    """Refuse, before reading them, values that the file cannot hold or we cannot decode."""
+    declared = 0
+    for path, stored in {d.id: (path, d) for path, d in datasets.items()}.values():
+        size = max(stored.nbytes, math.prod(stored.chunks or ()) * stored.dtype.itemsize)
+        declared += size
+        is_text = stored.dtype.kind in "SO"
+        if declared > _BEST_COMPRESSION * file_bytes or (is_text and size > MAX_TEXT_BYTES):
+            raise Unreadable(
+                f"{path} declares {size} bytes, more than this file can hold.", "Get a good copy."
+            )
+        for code in filters_of(stored):
+            if not h5py.h5z.filter_avail(code):
+                raise Unreadable(
+                    f"{path} is compressed with HDF5 filter {code}, which is not installed.",
+                    "Repack it with `h5repack -f GZIP=1` where the filter is.",
+                )
+
+
+def add_digests(
+    found: Survey, known: Mapping[str, str], keep: dict[str, np.ndarray] | None = None
+) -> None:
+    """Read every dataset whose digest is not `known`, leaving the smaller ones in `keep`."""
+    digests = {found.datasets[path].id: digest for path, digest in known.items()}
+    kept: dict[Any, np.ndarray] = {}
+    for path, entry in found.entries.items():
+        if entry["kind"] != "dataset":
+            continue
+        stored = found.datasets[path]
+        if stored.id not in digests:
+            wanted = stored.nbytes <= LAZY_BYTES if keep is not None else False
+            if wanted:
+                kept[stored.id] = np.empty(stored.shape, stored.dtype)
+            digests[stored.id] = digest_pieces(_pieces(stored, kept.get(stored.id)))
+        entry["digest"] = digests[stored.id]
+        if keep is not None and stored.id in kept:
+            keep[path] = kept[stored.id]
+
+
+def _pieces(stored: h5py.Dataset, copy: np.ndarray | None) -> Iterator[np.ndarray]:
+    for where, piece in read_pieces(stored):
+        if copy is not None:
+            copy[where] = piece
+        yield piece
+
+
+def structure_differences(sealed: Manifest, present: Manifest) -> list[str]:
+    """Paths, kinds, types, shapes and links that differ, as sentences."""
+    problems = [f"{path} is missing" for path in sealed if path not in present]
+    problems += [f"{path} was added" for path in present if path not in sealed]
+    words = {"kind": "kind", "type": "type", "shape": "shape", "same_as": "hard link"}
+    for path in sorted(sealed.keys() & present.keys()):
+        was, now = sealed[path], present[path]
+        problems += [
+            f"{path} changed its {word} from {was.get(key)} to {now.get(key)}"
+            for key, word in words.items()
+            if was.get(key) != now.get(key)
+        ]
+        before, after = was["attributes"], now["attributes"]
+        for name in sorted(before.keys() | after.keys()):
+            if before.get(name) != after.get(name):
+                what = "changed" if name in before else "was added"
+                problems.append(
+                    f"{path} attribute {name} {what if name in after else 'is missing'}"
+                )
+    return problems
+
+
+def value_differences(sealed: Manifest, present: Manifest) -> list[str]:
+    return [
+        f"{path} has changed values"
+        for path, entry in present.items()
+        if entry.get("digest") != sealed[path].get("digest")
+    ]

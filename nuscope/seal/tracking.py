@@ -1,0 +1,73 @@
+"""Recording steps in the provenance of datasets and results."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from nuscope.model.arrays import freeze
+from nuscope.model.dataset import Dataset
+from nuscope.model.jsonable import plain
+from nuscope.model.provenance import UNTRACKED_EDIT, Digest, Item, Provenance, Step
+from nuscope.model.result import Result
+from nuscope.seal.content import BACKGROUND_BYTES, ContentDigest
+
+
+def file_item(path: Path, role: str = "file") -> Item:
+    """A raw file, named by its SHA-256 and its name alone: folders are nobody's business."""
+    stream = path.open("rb")
+    large = path.stat().st_size > BACKGROUND_BYTES
+    digest = Digest(lambda: _sha256(stream), background=True) if large else Digest(_sha256(stream))
+    return Item(role, path.name, digest, status="unsealed")
+
+
+def _sha256(stream: BinaryIO) -> str:
+    digest = hashlib.sha256()
+    with stream:
+        while block := stream.read(4 << 20):
+            digest.update(block)
+    return f"sha256:{digest.hexdigest()}"
+
+
+def up_to_date(content: Dataset | Result) -> Provenance:
+    """The history of `content` as it is now, owning up to any change that no step made."""
+    content.check()
+    history, digest = content.provenance, ContentDigest(content)
+    if history.head is not None and digest.same_as(history.head.digest):
+        return history
+    role, name = ("data", content.name) if isinstance(content, Dataset) else ("result", content.op)
+    made = (Item(role, name, digest),)
+    if history.head is None:
+        return history.then(Step("from memory", {}, (), made))
+    return history.then(Step(UNTRACKED_EDIT, {}, (history.head,), made))
+
+
+def record(
+    made: Dataset | Result,
+    op: str,
+    params: Mapping[str, Any],
+    parents: Sequence[tuple[str, Provenance]] = (),
+    files: Sequence[Item] = (),
+) -> None:
+    """Make `made` read-only, and give it its parents' histories and the step that made it.
+
+    `parents` are the inputs' roles and `up_to_date` histories, the main input first.
+    """
+    datasets = [made] if isinstance(made, Dataset) else made.datasets()
+    for dataset in datasets:
+        dataset.data = freeze(dataset.data)
+    outputs = [Item("data", dataset.name, ContentDigest(dataset)) for dataset in datasets]
+    heads = list(outputs)
+    if isinstance(made, Result):
+        made.table = {name: freeze(np.array(column)) for name, column in made.table.items()}
+        outputs.insert(0, Item("result", op, ContentDigest(made)))
+        if made.table:
+            outputs.append(Item("table", op, ContentDigest(made.table)))
+    inputs = [replace(parent.head, role=role) for role, parent in parents if parent.head]
+    step = Step(op, plain(params), (*inputs, *files), tuple(outputs))
+    history = made.provenance = Provenance.joined(parent for _, parent in parents).then(step)
+    for dataset, head in zip(datasets, heads, strict=True):
+        dataset.provenance = replace(history, head=head)

@@ -1,0 +1,166 @@
+"""Sealing datasets or a result into a new file."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from nuscope.model.arrays import Array, is_frozen
+from nuscope.model.dataset import Dataset
+from nuscope.model.errors import WriteFailed
+from nuscope.model.jsonable import compact, plain
+from nuscope.model.provenance import Provenance
+from nuscope.model.result import Result
+from nuscope.seal import layout, manifest, views
+from nuscope.seal.atomic import atomic_write
+from nuscope.seal.chunks import write_array
+from nuscope.seal.content import array_digest
+from nuscope.seal.envelope import sign
+from nuscope.seal.identity import Identity
+from nuscope.seal.layout import group, node_names, text
+from nuscope.seal.statement import Statement, seal_id
+from nuscope.seal.tracking import up_to_date
+
+
+def write_sealed(
+    content: Result | Sequence[Dataset],
+    path: Path,
+    identity: Identity | None,
+    *,
+    overwrite: bool = False,
+    renumber: bool = False,
+) -> tuple[Path, str]:
+    """Write, seal and sign atomically; return where the file is and its seal id."""
+    datasets = content.datasets() if isinstance(content, Result) else list(content)
+    owners = [content] if isinstance(content, Result) else datasets
+    histories = [up_to_date(owner) for owner in owners]
+    with atomic_write(path, overwrite=overwrite, renumber=renumber) as draft:
+        with _new_file(draft.path) as file:
+            digests: dict[str, str] = {}
+            record: dict[str, Any] = {"signals": _write_signals(file, datasets, digests)}
+            if isinstance(content, Result):
+                record["result"] = _write_result(file, content)
+            record["heads"] = [history.head.to_json() for history in histories if history.head]
+            file[layout.CONTENT] = text(json.dumps(plain(record)))
+            _write_provenance(file, Provenance.joined(histories))
+            identifier = _seal(file, digests, identity)
+    return draft.final, identifier
+
+
+@contextmanager
+def _new_file(path: Path) -> Iterator[h5py.File]:
+    # The 1.10 format checksums its metadata; with no chunk cache, a full disk raises, not crashes.
+    file = h5py.File(path, "w", libver=("v110", "v110"), rdcc_nbytes=0, locking=False)
+    try:
+        layout.set_attributes(
+            file,
+            NX_class="NXroot",
+            default="entry",
+            file_format="HyperSpy",
+            file_format_version="3.3",
+        )
+        entry = group(file, "entry", "NXentry")
+        group(entry, "record")
+        group(entry, "seal")
+        yield file
+        file.close()
+    except RuntimeError as error:  # how h5py reports a flush that failed
+        raise OSError(str(error)) from error
+    finally:
+        with suppress(OSError, RuntimeError):
+            file.close()
+
+
+def _write_signals(
+    file: h5py.File, datasets: Sequence[Dataset], digests: dict[str, str]
+) -> list[dict[str, Any]]:
+    if not datasets:
+        return []
+    layout.set_attributes(file["entry"], default="data")
+    experiments, vendor = group(file, "Experiments", "NXentry"), group(file, layout.VENDOR)
+    described = []
+    titles = node_names(dataset.name for dataset in datasets)
+    for index, (dataset, title) in enumerate(zip(datasets, titles, strict=True)):
+        name = f"data_{index}" if index else "data"
+        holder = group(file["entry"], name, "NXdata")
+        digests[f"{holder.name}/data"] = _write_values(holder, dataset.data)
+        views.nexus_view(holder, dataset)
+        views.hyperspy_view(experiments, title, dataset, holder["data"])
+        vendor[name] = text(json.dumps(_without_arrays(dataset.vendor, vendor)))
+        described.append(
+            {
+                "name": dataset.name,
+                "values": f"{holder.name}/data",
+                "vendor": f"{vendor.name}/{name}",
+                "axes": [axis.to_json() for axis in dataset.axes],
+                "unit": dataset.unit,
+                "metadata": dataset.metadata.to_json(),
+                "warnings": dataset.warnings,
+            }
+        )
+    return described
+
+
+def _write_values(holder: h5py.Group, array: Array) -> str:
+    digest = write_array(holder, "data", array)
+    if is_frozen(array):
+        recorded = array_digest(array)
+        recorded.settle(digest)
+        if str(recorded) != digest:
+            raise WriteFailed("The data changed after they were read.", "Load them again.")
+    return digest
+
+
+def _without_arrays(value: Any, holder: h5py.Group) -> Any:
+    """Vendor metadata as JSON, with its numeric arrays stored beside it."""
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biufc" and value.size > 16:
+        stored = holder.create_dataset(f"array_{len(holder)}", data=value)
+        return {layout.ARRAY_REFERENCE: stored.name}
+    if isinstance(value, Mapping):
+        return {str(key): _without_arrays(item, holder) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_without_arrays(item, holder) for item in value]
+    return plain(value)
+
+
+def _write_result(file: h5py.File, result: Result) -> dict[str, Any]:
+    table = group(file, layout.TABLE)
+    columns = dict(zip(result.table, node_names(result.table), strict=True))
+    for name, column in result.table.items():
+        table[columns[name]] = text(column.tolist()) if column.dtype.kind == "U" else column
+    return {
+        "op": result.op,
+        "params": result.params,
+        "signal": result.signal,
+        "values": {name: value.to_json() for name, value in result.values.items()},
+        "columns": {name: f"{layout.TABLE}/{node}" for name, node in columns.items()},
+        "has_data": result.data is not None,
+        "extras": list(result.extras),
+        "attachments": result.attachments,
+        "warnings": result.warnings,
+    }
+
+
+def _write_provenance(file: h5py.File, history: Provenance) -> None:
+    # Two inputs with a common past bring the same step twice.
+    steps = dict.fromkeys(compact(step.to_json()) for step in history.steps)
+    file[layout.PROVENANCE] = text(b'{"steps":[' + b",".join(steps) + b"]}")
+    ancestors = group(file, layout.ANCESTORS)
+    for identifier, ancestor in history.ancestors.items():
+        holder = group(ancestors, identifier)
+        for name, stored in vars(ancestor).items():
+            holder[name] = text(stored)
+
+
+def _seal(file: h5py.File, digests: Mapping[str, str], identity: Identity | None) -> str:
+    found = manifest.survey(file)
+    manifest.add_digests(found, digests)
+    statement = Statement.new(found.entries, identity and identity.person.public_key).to_bytes()
+    identifier = seal_id(statement)
+    file[manifest.STATEMENT] = text(statement)
+    file[manifest.SIGNATURES] = text(sign(identity, identifier, "author") if identity else b"")
+    return identifier

@@ -1,0 +1,114 @@
+"""Questions about files and operations, answered without writing anything."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from fnmatch import fnmatch
+from typing import Any
+
+from nuscope.analyze import catalog
+from nuscope.io.formats import SEALED_ENDINGS, format_of
+from nuscope.io.loading import Signal, load, open_file
+from nuscope.model.caller import PathLike, locate
+from nuscope.model.errors import InvalidArgument, Refused, Unreadable, suggest
+from nuscope.model.jsonable import plain
+from nuscope.model.provenance import Provenance
+from nuscope.model.result import Result
+from nuscope.workflows.answers import result_answer, signal_answer, table_rows
+
+_PAGE_CHARACTERS = 5000
+_FILES_A_PAGE = 60
+
+
+def describe(path: PathLike, signal: Signal = None) -> dict[str, Any]:
+    """What a file holds, its calibration, its verdict and the operations that fit it."""
+    opened = open_file(path)
+    answer: dict[str, Any] = {"file": str(opened.path), "status": opened.report.status}
+    if opened.result is not None:
+        answer["result"] = result_answer(opened.result)
+    if opened.signals:
+        main = opened.signals[opened.index_of(signal)]
+        answer |= signal_answer(main) | {
+            "metadata": main.metadata.to_json(),
+            "signals": [
+                {"index": index, "name": each.name, "kind": each.kind, "shape": each.shape}
+                for index, each in enumerate(opened.signals)
+            ],
+            "operations": [op.name for op in catalog.operations() if op.fits(main)],
+            "warnings": main.warnings,
+        }
+    return plain(answer)
+
+
+def list_folder(path: PathLike = ".", pattern: str = "*", start: int = 0) -> dict[str, Any]:
+    """One page of the folders and readable files in a folder."""
+    folder = locate(path)
+    try:
+        names = sorted(os.listdir(folder))
+    except OSError as error:
+        raise Unreadable(
+            f"{folder} cannot be listed: {error.strerror}.", "Give a folder."
+        ) from None
+    entries = []
+    for name in names:
+        entry = folder / name
+        readable = format_of(entry) or entry.suffix.lower() in SEALED_ENDINGS
+        if name.startswith(".") or not fnmatch(name.lower(), pattern.lower()):
+            continue
+        try:
+            if locate(entry).is_dir():
+                entries.append({"name": name, "folder": True})
+            elif readable:
+                entries.append({"name": name, "bytes": entry.stat().st_size})
+        except (Refused, OSError):  # a link that leads outside, or nowhere
+            continue
+    page = entries[start : start + _FILES_A_PAGE]
+    after = start + len(page)
+    return {
+        "folder": str(folder),
+        "total": len(entries),
+        "entries": page,
+        "next": after if after < len(entries) else None,
+    }
+
+
+def operations(op: str | None = None) -> dict[str, Any]:
+    """Every operation's purpose, or one operation in full."""
+    if op:
+        return catalog.find(op).to_json()
+    return {"operations": [{"op": o.name, "purpose": o.purpose} for o in catalog.operations()]}
+
+
+def table(
+    path: PathLike, start: int = 0, limit: int = 20, columns: Sequence[str] | None = None
+) -> dict[str, Any]:
+    """One page of a sealed result's table."""
+    result = load(path)
+    if not isinstance(result, Result):
+        raise InvalidArgument(f"{path} holds no result.", "Give the file that an analysis wrote.")
+    for name in columns or ():
+        if name not in result.table:
+            raise InvalidArgument(f"There is no column {name!r}.", suggest(name, result.table))
+    chosen = replace(result, table={name: result.table[name] for name in columns or result.table})
+    page = table_rows(chosen, start, limit, _PAGE_CHARACTERS)
+    after = start + len(page)
+    return {
+        "rows": result.rows,
+        "columns": list(chosen.table),
+        "start": start,
+        "page": page,
+        "next": after if after < result.rows else None,
+    }
+
+
+def history(path: PathLike) -> dict[str, Any]:
+    """The steps that made a sealed file, oldest first."""
+    opened = open_file(path)
+    owners = [opened.result] if opened.result else opened.signals
+    steps = Provenance.joined(owner.provenance for owner in owners).steps
+    return {
+        "file": str(opened.path),
+        "status": opened.report.status,
+        "seal_id": opened.report.seal_id,
+        "steps": [step.to_json() for step in steps],
+    }
