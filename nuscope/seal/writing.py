@@ -38,16 +38,18 @@ def write_sealed(
     datasets = content.datasets() if isinstance(content, Result) else list(content)
     owners = [content] if isinstance(content, Result) else datasets
     histories = [up_to_date(owner) for owner in owners]
-    with atomic_write(path, overwrite=overwrite, renumber=renumber) as draft:
-        with _new_file(draft.path) as file:
-            digests: dict[str, str] = {}
-            record: dict[str, Any] = {"signals": _write_signals(file, datasets, digests)}
-            if isinstance(content, Result):
-                record["result"] = _write_result(file, content)
-            record["heads"] = [history.head.to_json() for history in histories if history.head]
-            file[layout.CONTENT] = text(json.dumps(plain(record)))
-            _write_provenance(file, Provenance.joined(histories))
-            identifier = _seal(file, digests, identity)
+    with (
+        atomic_write(path, overwrite=overwrite, renumber=renumber) as draft,
+        _new_file(draft.path) as file,
+    ):
+        digests: dict[str, str] = {}
+        record: dict[str, Any] = {"signals": _write_signals(file, datasets, digests)}
+        if isinstance(content, Result):
+            record["result"] = _write_result(file, content)
+        record["heads"] = [history.head.to_json() for history in histories if history.head]
+        file[layout.CONTENT] = text(json.dumps(plain(record)))
+        _write_provenance(file, Provenance.joined(histories))
+        identifier = _seal(file, digests, identity)
     return draft.final, identifier
 
 
@@ -159,7 +161,9 @@ def _write_provenance(file: h5py.File, history: Provenance) -> None:
 def _seal(file: h5py.File, digests: Mapping[str, str], identity: Identity | None) -> str:
     found = manifest.survey(file)
     manifest.add_digests(found, digests)
-    statement = Statement.new(found.entries, identity and identity.person.public_key).to_bytes()
+    statement = Statement.new(
+        found.entries, identity.person.public_key if identity else None
+    ).to_bytes()
     identifier = seal_id(statement)
     file[manifest.STATEMENT] = text(statement)
     file[manifest.SIGNATURES] = text(sign(identity, identifier, "author") if identity else b"")

@@ -63,8 +63,9 @@ def particles(
     labels, measures = measure(numbered, int(kept.sum()), pixels, step)
 
     # A particle is whole only where its box fits, so each stands for image area / that area.
+    # Where none is cut, none was lost.
     room = (rows - 2 - (bottom - top)[whole]) * (columns - 2 - (right - left)[whole])
-    weights = pixels.size / room
+    weights = pixels.size / room if (real & ~whole).any() else np.ones(len(room))
     diameters = measures["eq_diameter"][whole[kept]]
     values = {"count": Value(int(kept.sum()), None, poisson_interval(int(kept.sum())))}
     values |= _sizes(diameters, weights, unit, max(step))

@@ -36,7 +36,7 @@ def half_height_outlines(scene: Scene) -> Outlines:
     area = np.bincount(owner[upper], minlength=count)
     rim_owner = owner[rim]
     radius = 2 * area / np.maximum(1.11 * np.bincount(rim_owner, minlength=count), 1)
-    blur = _edge_width(height, where[rim], peak[rim_owner], scene.smoothing_px)
+    blur = _edge_width(height, where[rim], peak[rim_owner] - 1.5 * noise, scene.smoothing_px)
 
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(1.8 * blur) + 1,) * 2)
     inside = cv2.erode(rough, disc).ravel()[where] > 0

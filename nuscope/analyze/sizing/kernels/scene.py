@@ -134,7 +134,7 @@ def _background(
         noise = max(robust_sigma(rest[clear]), least_noise)
         rest -= np.median(rest[clear])
         limit = max(2.8 * noise, 0.2 * _contrast(rest, noise))
-        covered = (rest > limit) | (rest < -1.5 * limit)  # cracks and pits are no background either
+        covered = np.abs(rest) > limit  # cracks and pits are no background either
         clear = cv2.dilate(covered.view(np.uint8), grow) == 0
         if clear.mean() < 0.1:
             clear = ~covered

@@ -37,7 +37,7 @@ def _fill_hollows(mask: np.ndarray) -> list[np.ndarray]:
 
 
 def _split(labels: np.ndarray, count: int, cores: np.ndarray) -> None:
-    """Give each hill of the distance map its own label, unless a high saddle joins it to another."""
+    """Label each hill of the distance map, unless a high saddle joins it to another."""
     runs = Runs.of(labels)
     area, _, _, yy, xx, yx = runs.moments(count)
     lumpy = area < _ELLIPTICAL * 4 * np.pi * np.sqrt(np.maximum(yy * xx - yx**2, 0))

@@ -1,0 +1,33 @@
+"""Compiling a kernel with numba: once an installation, and never in silence."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from numba.core import event
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile on first use, cached on disk and without the GIL.
+
+    Spread it over the cores with `model.threads.ordered_map`: numba's own threads are not safe
+    to start from a server's.
+    """
+    flags = {"contract", "reassoc", "arcp", "nsz"}  # fast, but NaN and infinity keep their meaning
+    return numba.njit(cache=True, nogil=True, fastmath=flags, error_model="numpy")(function)
+
+
+class _Notice(event.Listener):
+    given = False
+
+    def on_start(self, compiling: Any) -> None:
+        if not self.given and compiling.data["dispatcher"].py_func.__module__.startswith("nuscope"):
+            self.given = True
+            print("nuscope: compiling for this machine; later runs start at once", file=sys.stderr)
+
+    def on_end(self, compiling: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())

@@ -1,0 +1,48 @@
+"""What holds for every operation."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import nuscope
+from nuscope.analyze import catalog
+from nuscope.model.errors import Declined, InvalidArgument
+from nuscope.model.units import column_suffix
+
+
+@pytest.mark.parametrize("name", catalog.names())
+def test_is_described(name):
+    operation = catalog.find(name)
+    assert operation.purpose and operation.method
+    for parameter, entry in operation.parameters.schema["properties"].items():
+        assert entry["description"]
+        assert parameter.endswith(column_suffix(entry.get("unit", "")).lower())
+
+
+def test_listing_them_imports_nothing_heavy():
+    code = "import sys, nuscope.analyze as a; a.catalog.operations(); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
+    assert "nuscope.analyze.sizing.particles" in loaded.split()
+    assert not {"scipy", "numba", "matplotlib", "cv2", "sklearn", "torch"} & set(loaded.split())
+
+
+@pytest.mark.parametrize(
+    ("params", "said"),
+    [
+        ({"seperate": True}, "Did you mean 'separate'"),
+        ({"min_area_nm2": -1}, "greater than or equal to 0"),
+        ({"min_area_nm2": np.nan}, "finite"),
+        ({"min_area_nm2": True}, "cannot be True"),
+        ({"method": "magic"}, "'auto' or 'otsu'"),
+    ],
+)
+def test_bad_parameters_are_named(dataset, params, said):
+    with pytest.raises(InvalidArgument, match=said):
+        nuscope.analyze.particles(dataset(np.zeros((32, 32))), **params)
+
+
+def test_the_wrong_kind_of_data_is_declined(dataset):
+    with pytest.raises(Declined, match="is spectrum data"):
+        nuscope.analyze.particles(dataset(np.zeros(99), unit="eV", names=["energy"]))

@@ -1,0 +1,93 @@
+import asyncio
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+from fixtures.particles import discs
+from fixtures.thermo import write_sem
+from nuscope import Axis, Dataset
+from nuscope.cli import main
+from nuscope.seal.identity import create_identity
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=30,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """No test meets the user's own key or trust list."""
+    folder = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("NUSCOPE_HOME", str(folder))
+    return folder
+
+
+@pytest.fixture
+def identity():
+    return create_identity("Test key", "0000-0002-1825-0097")
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    if not os.environ.get("NUSCOPE_CORPUS"):
+        pytest.skip("NUSCOPE_CORPUS is not set")
+    return Path(os.environ["NUSCOPE_CORPUS"])
+
+
+@pytest.fixture
+def sem(tmp_path):
+    """A Thermo Fisher TIFF of 20 discs of about 50 nm."""
+    write_sem(tmp_path / "sem.tif", discs(1, 256, 20).image, 2.5)
+    return tmp_path / "sem.tif"
+
+
+@pytest.fixture(scope="session")
+def dataset():
+    """`dataset(array, scale=1, unit="nm", names=None, **fields)`; scale and unit may be by axis."""
+
+    def make(array, scale=1.0, unit="nm", names=None, **fields):
+        ndim = np.ndim(array)
+        names = names or ("w", "z", "y", "x")[-ndim:]
+        units = unit if isinstance(unit, tuple) else (unit,) * ndim
+        axes = map(Axis, names, np.shape(array), np.broadcast_to(scale, ndim), units)
+        return Dataset(array, tuple(axes), **fields)
+
+    return make
+
+
+@pytest.fixture
+def cli(capsys):
+    """`cli(*words)` gives the exit code and the JSON document."""
+
+    def run(*words):
+        capsys.readouterr()
+        code = main([*map(str, words), "--json"])
+        return code, json.loads(capsys.readouterr().out)
+
+    return run
+
+
+@pytest.fixture
+def tool(tmp_path):
+    """`tool(name, **arguments)` gives the answer of a server rooted at `tmp_path`."""
+    from fastmcp import Client
+
+    from nuscope.server import build_server
+
+    server = build_server([tmp_path])
+
+    async def call(name, arguments):
+        async with Client(server) as client:
+            return await client.call_tool(name, arguments, raise_on_error=False)
+
+    return lambda name, /, **arguments: asyncio.run(call(name, arguments)).structured_content

@@ -1,0 +1,20 @@
+import pytest
+
+from nuscope import NuscopeError
+from nuscope.seal.identity import create_identity, normal_orcid, own_identity
+
+
+def test_orcid_check_digit():
+    assert normal_orcid("https://orcid.org/0000-0002-1694-233x") == "0000-0002-1694-233X"
+    with pytest.raises(NuscopeError, match="check digit"):
+        normal_orcid("0000-0002-1825-0098")
+
+
+def test_the_key_is_private_and_never_replaced(identity, home):
+    assert (home / "identity.key").stat().st_mode & 0o777 == 0o600
+    with pytest.raises(NuscopeError, match="already"):
+        create_identity("Second key")
+    assert own_identity().person == identity.person
+    (home / "identity.key").chmod(0o644)
+    with pytest.raises(NuscopeError, match="chmod"):
+        own_identity()

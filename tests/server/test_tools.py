@@ -1,0 +1,48 @@
+import asyncio
+import os
+import sys
+
+import pytest
+from fastmcp import Client
+from fastmcp.client.transports import StdioTransport
+
+import nuscope
+
+
+@pytest.mark.parametrize("mode", [{}, {"mode": "legacy"}])
+def test_a_real_client_gets_what_python_gets(sem, identity, mode):
+    async def talk():
+        words = ["-m", "nuscope", "serve", "--root", str(sem.parent)]
+        transport = StdioTransport(sys.executable, words, dict(os.environ), keep_alive=False)
+        async with Client(transport, **mode) as client:
+            arguments = {"path": sem.name, "op": "particles"}
+            answer = (await client.call_tool("nuscope_analyze", arguments)).structured_content
+            return answer, await client.call_tool("nuscope_preview", {"path": answer["file"]})
+
+    answer, preview = asyncio.run(talk())
+    expected = nuscope.analyze.particles(nuscope.load(sem)).values
+    assert answer["values"] == {name: value.to_json() for name, value in expected.items()}
+    assert nuscope.verify(answer["file"]).status == "trusted"
+    assert nuscope.load(answer["file"]).provenance.steps[-1].agent
+    assert preview.content[0].type == "image"
+
+
+def test_tools_and_commands_give_the_same_documents(sem, identity, tool, cli):
+    file = tool("nuscope_analyze", path="sem.tif", op="particles")["file"]
+    for name, command in (("describe", "info"), ("verify", "verify"), ("history", "history")):
+        assert tool(f"nuscope_{name}", path=file) == cli(command, file)[1]
+    assert tool("nuscope_identity") == cli("identity", "show")[1]
+    page = tool("nuscope_table", path=file, start=18, columns=["label"])
+    assert (page["page"], page["next"]) == ([{"label": 19}, {"label": 20}], None)
+
+
+def test_nothing_outside_the_root_is_reached(sem, tool, tmp_path, tmp_path_factory):
+    outside = tmp_path_factory.mktemp("outside")
+    (outside / "a.tif").write_bytes(sem.read_bytes())
+    (tmp_path / "link.tif").symlink_to(outside / "a.tif")
+    for path in ("link.tif", str(outside / "a.tif"), f"../{outside.name}/a.tif"):
+        for name in ("describe", "verify", "preview", "history", "table"):
+            assert tool(f"nuscope_{name}", path=path)["error"] == "refused"
+    out = str(outside / "a.h5")
+    assert tool("nuscope_analyze", path="sem.tif", op="particles", out=out)["error"] == "refused"
+    assert [entry["name"] for entry in tool("nuscope_list")["entries"]] == ["sem.tif"]
