@@ -1,0 +1,78 @@
+"""Local maxima, their positions between pixels, and windowed power spectra."""
+
+import cv2
+import numpy as np
+from scipy import fft
+
+from nuscope.model.threads import cores
+
+
+def local_maxima(values: np.ndarray, floor: float | np.ndarray, reach: int = 1) -> np.ndarray:
+    """Pixels above `floor` that none within `reach` exceeds: (n, 2) as y, x, highest first.
+
+    Of neighbours that are equally high, the first stands for all.
+    """
+    values = np.ascontiguousarray(values, np.float32)
+    highest = cv2.dilate(values, np.ones((2 * reach + 1,) * 2, np.uint8))
+    is_top = (values >= highest) & (values > floor)
+    y, x = np.divmod(np.flatnonzero(is_top), values.shape[1])
+    first = np.ones(len(y), bool)
+    for dy, dx in ((0, -1), (-1, -1), (-1, 0), (-1, 1)):
+        inside = (y + dy >= 0) & (x + dx >= 0) & (x + dx < values.shape[1])
+        first[inside] &= ~is_top[y[inside] + dy, x[inside] + dx]
+    y, x = y[first], x[first]
+    return np.column_stack([y, x])[np.argsort(-values[y, x], kind="stable")]
+
+
+def refine_maxima(values: np.ndarray, at: np.ndarray, *, wrap: bool = False) -> np.ndarray:
+    """Maxima between pixels, from a parabola along each axis; `at` is (n, dimensions).
+
+    Pass logarithms for Gaussian peaks. A maximum on the edge stays there, unless edges `wrap`.
+    """
+    refined = at.astype(float)
+    centre = values[tuple(at.T)].astype(float)
+    for axis, (step, size) in enumerate(
+        zip(np.eye(values.ndim, dtype=int), values.shape, strict=True)
+    ):
+        before, after = (values[tuple((to % values.shape).T)] for to in (at - step, at + step))
+        bend = 2 * centre - before - after
+        usable = (bend > 0) & (wrap | ((at[:, axis] > 0) & (at[:, axis] < size - 1)))
+        rise = after.astype(float) - before
+        refined[usable, axis] += (rise[usable] / (2 * bend[usable])).clip(-0.5, 0.5)
+    return refined
+
+
+def taper(size: int, share: float = 1.0) -> np.ndarray:
+    """A symmetric window that falls to zero over `share` of its length: 1 is Hann's, 0 is none."""
+    inward = 0.5 - np.abs((np.arange(size) + 0.5) / size - 0.5)
+    return (np.sin(np.pi * np.minimum(inward / max(share, 1e-9), 0.5)) ** 2).astype(np.float32)
+
+
+def windowed(image: np.ndarray, share: float = 1.0) -> np.ndarray:
+    """The image less its mean, tapered, in float32 and scaled so that the window's mean is 1."""
+    down, across = (taper(size, share) for size in image.shape)
+    down, across = down / down.mean(), across / across.mean()
+    # Doubles may sit on an offset that would swallow their contrast in single precision.
+    values = (image - image.flat[0] if image.itemsize > 4 else image).astype(np.float32)
+    values -= down @ values @ across / values.size
+    values *= across
+    values *= down[:, None]
+    return values
+
+
+def power_spectrum(image: np.ndarray, share: float = 1.0) -> np.ndarray:
+    """|FFT|² of the `windowed` image, with zero frequency at index `size // 2` of each axis.
+
+    A wave `A cos(2π k·r)` on a bin gives (A/2)² at ±k. Bins are 1/size cycles a pixel apart.
+    """
+    rows, columns = image.shape
+    workers = cores() if image.size >= 1 << 20 else 1
+    half = np.abs(fft.rfft2(windowed(image, share), norm="forward", workers=workers))
+    half *= half
+    top, left = rows // 2, columns // 2
+    power = np.empty(image.shape, np.float32)
+    power[top:, left:] = half[: rows - top, : columns - left]
+    power[:top, left:] = half[rows - top :, : columns - left]
+    power[: top + 1, :left] = half[top::-1, left:0:-1]
+    power[top + 1 :, :left] = half[:top:-1, left:0:-1]
+    return power
