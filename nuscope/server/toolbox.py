@@ -1,24 +1,31 @@
 """Turning a plain function into a tool: confined to the roots, annotated, with clear errors."""
 
+import inspect
 import json
+from asyncio import CancelledError
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
+from threading import Event
 from typing import Any, Literal, TypeVar
 
-from fastmcp import FastMCP
+from anyio import to_thread
+from fastmcp import Context, FastMCP
 from fastmcp.server.dependencies import get_context
-from fastmcp.tools import ToolResult
+from fastmcp.tools import Tool, ToolResult
+from mcp.types import ToolAnnotations
 
 from nuscope.model.caller import calling
 from nuscope.model.errors import NuscopeError
 from nuscope.model.jobs import Jobs
 from nuscope.model.jsonable import plain
+from nuscope.server.progress import ProgressRelay
+from nuscope.server.schemas import compact
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Effect = Literal["reads", "new-files", "instrument", "external"]
-_HINTS: dict[Effect, dict[str, bool]] = {
+_HINTS: dict[Effect, dict[str, Any]] = {
     "reads": {"readOnlyHint": True, "openWorldHint": False},
     "new-files": {"readOnlyHint": False, "destructiveHint": False, "openWorldHint": False},
     "instrument": {"readOnlyHint": False, "destructiveHint": True, "openWorldHint": False},
@@ -35,31 +42,55 @@ class Toolbox:
     jobs: Jobs = field(default_factory=Jobs)
 
     def tool(self, effect: Effect) -> Callable[[Function], Function]:
-        """Serve a function that returns a JSON object, under its own name and docstring."""
+        """Serve a function under its own name and docstring.
+
+        A dict that it returns is the JSON answer; any other result goes to fastmcp as it is.
+        A plain function runs on a thread, and `caller.progress` reports to the client and stops
+        it if the client cancels. A coroutine runs on the event loop, so it must not block.
+        """
 
         def register(function: Function) -> Function:
             @wraps(function)
-            def confined(**arguments: Any) -> ToolResult:
+            async def served(**arguments: Any) -> Any:
                 try:
-                    with calling(roots=self.roots, agent=_client_name()):
-                        answer = function(**arguments)
+                    answer = await self._call(function, arguments)
                 except NuscopeError as error:
-                    return _result(error.to_json(), is_error=True)
-                return answer if isinstance(answer, ToolResult) else _result(answer)
+                    return json_result(error.to_json(), is_error=True)
+                return json_result(answer) if isinstance(answer, dict) else answer
 
-            schema = {"type": "object"}
-            self.server.tool(confined, annotations=_HINTS[effect], output_schema=schema)
+            tool = Tool.from_function(
+                served,
+                description=" ".join((function.__doc__ or "").split()),
+                annotations=ToolAnnotations(**_HINTS[effect]),
+                output_schema={"type": "object"},
+            )
+            tool.parameters = compact(tool.parameters)
+            self.server.add_tool(tool)
             return function
 
         return register
 
+    async def _call(self, function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
+        context, cancel = get_context(), Event()
+        relay = ProgressRelay(context)
+        agent = _client_name(context)
+        try:
+            with calling(roots=self.roots, agent=agent, on_progress=relay, cancel=cancel):
+                if inspect.iscoroutinefunction(function):
+                    return await function(**arguments)
+                work = partial(function, **arguments)
+                return await to_thread.run_sync(work, abandon_on_cancel=True)
+        except CancelledError:
+            cancel.set()  # a thread cannot be interrupted: it stops at its next `progress`
+            raise
 
-def _result(answer: dict[str, Any], is_error: bool = False) -> ToolResult:
+
+def json_result(answer: dict[str, Any], is_error: bool = False) -> ToolResult:
     document = plain(answer)
     text = json.dumps(document, ensure_ascii=False, separators=(",", ":"))
     return ToolResult(text, structured_content=document, is_error=is_error)
 
 
-def _client_name() -> str:
-    client = get_context().session.client_params
+def _client_name(context: Context) -> str:
+    client = context.session.client_params
     return client.client_info.name[:100] if client else "MCP client"

@@ -1,26 +1,96 @@
 """Serve the tools to an agent over MCP, confined to the given folders."""
 
+import gc
 import os
+import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from nuscope.cli.clients import CLIENTS, client_config
 from nuscope.cli.output import Output
+from nuscope.model.errors import InvalidArgument
+
+if TYPE_CHECKING:
+    from fastmcp import FastMCP
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--root",
         action="append",
-        required=True,
+        default=[],
         type=Path,
         metavar="DIR",
         help="a folder that tools may read and add files to; may be repeated",
     )
+    parser.add_argument(
+        "--print-config",
+        choices=CLIENTS,
+        metavar="CLIENT",
+        help=f"print the configuration that starts this server in {', '.join(CLIENTS)}",
+    )
+    http = parser.add_argument_group("HTTP, in place of standard input and output")
+    http.add_argument("--http", action="store_true", help="serve at http://HOST:PORT/mcp")
+    http.add_argument(
+        "--host", default="127.0.0.1", help="any but loopback needs a token in NUSCOPE_TOKEN"
+    )
+    http.add_argument("--port", type=int, default=8765, help="default: 8765; 0 takes a free one")
+    http.add_argument(
+        "--allow-host",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="a further host name by which clients reach this machine; may be repeated",
+    )
 
 
 def run(arguments: Namespace) -> Output:
-    os.environ["FASTMCP_CHECK_FOR_UPDATES"] = "off"
-    from nuscope.server import build_server
-
-    build_server(arguments.root).run(transport="stdio", show_banner=False, log_level="WARNING")
+    if arguments.print_config:
+        return _print_config(arguments)
+    server = _build(arguments)
+    if arguments.http:
+        _serve_http(server, arguments)
+    else:
+        server.run(transport="stdio", show_banner=False, log_level="WARNING")
     return Output(None, "")
+
+
+def _build(arguments: Namespace) -> "FastMCP":
+    os.environ["FASTMCP_CHECK_FOR_UPDATES"] = "off"
+    gc.disable()  # importing makes many lasting objects, and collecting among them is wasted time
+    try:
+        from nuscope.server import build_server
+
+        return build_server(arguments.root)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def _server_words(arguments: Namespace) -> list[str]:
+    """The options that say what is served, with paths that hold in any working folder."""
+    roots = arguments.root or [Path.cwd()]
+    return [word for root in roots for word in ("--root", str(root.expanduser().resolve()))]
+
+
+def _print_config(arguments: Namespace) -> Output:
+    if arguments.http:
+        raise InvalidArgument(
+            "--print-config is for clients that start the server themselves.",
+            "Leave out --http, or give your client the URL that --http prints.",
+        )
+    command = [sys.executable, "-m", "nuscope", "serve", *_server_words(arguments)]
+    home = os.environ.get("NUSCOPE_HOME")
+    environment = {"NUSCOPE_HOME": os.path.abspath(home)} if home else {}
+    print(f"Add this to {CLIENTS[arguments.print_config]}:", file=sys.stderr)
+    return Output(*client_config(arguments.print_config, command, environment))
+
+
+def _serve_http(server: "FastMCP", arguments: Namespace) -> None:
+    from nuscope.server.http import http_app, listen, serve
+
+    app = http_app(server, arguments.host, os.environ.get("NUSCOPE_TOKEN"), arguments.allow_host)
+    listener, url = listen(arguments.host, arguments.port)
+    print(f"Serving {url}", file=sys.stderr, flush=True)
+    serve(app, listener)

@@ -1,0 +1,37 @@
+"""The configuration that makes each MCP client start this server."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+# Where each client keeps it.
+CLIENTS = {
+    "claude-code": ".mcp.json in the project",
+    "claude-desktop": "claude_desktop_config.json (Settings, Developer, Edit Config)",
+    "cursor": ".cursor/mcp.json",
+    "vscode": ".vscode/mcp.json",
+    "codex": "~/.codex/config.toml",
+}
+
+
+def client_config(
+    client: str, command: Sequence[str], environment: Mapping[str, str]
+) -> tuple[dict[str, Any], str]:
+    """The configuration as a document, and as the text of the client's file."""
+    entry: dict[str, Any] = {"command": command[0], "args": list(command[1:])}
+    if environment:
+        entry["env"] = dict(environment)
+    if client == "codex":
+        lines = [f"{key} = {_toml(value)}" for key, value in entry.items()]
+        return {"mcp_servers": {"nuscope": entry}}, "\n".join(["[mcp_servers.nuscope]", *lines])
+    document = {"mcpServers": {"nuscope": entry}}
+    if client == "vscode":
+        document = {"servers": {"nuscope": {"type": "stdio"} | entry}}
+    return document, json.dumps(document, indent=2, ensure_ascii=False)
+
+
+def _toml(value: str | list[str] | dict[str, str]) -> str:
+    """JSON's strings and arrays are valid TOML."""
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{key} = {_toml(text)}" for key, text in value.items()) + " }"
+    return json.dumps(value, ensure_ascii=False)
