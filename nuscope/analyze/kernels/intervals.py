@@ -2,6 +2,7 @@
 
 import math
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 
@@ -48,3 +49,23 @@ def size_quantile(sizes: np.ndarray, weights: np.ndarray, share: float) -> tuple
     if share + half > below[-1]:
         high = max(high, math.exp(centre + reach))
     return value, float(low), float(high)
+
+
+def student_95(freedom: Any) -> Any:
+    """Student's two-sided 95 % factor, within 0.5 % (Cornish–Fisher terms, fitted at 1)."""
+    return Z95 + 2.372 / freedom + 2.823 / freedom**2 + 2.556 / freedom**3 + 3.0 / freedom**5
+
+
+def batch_half_width(means: np.ndarray, sizes: np.ndarray, batches: int = 12) -> float:
+    """Half the interval of the mean of consecutive pieces, which neighbours may share errors in.
+
+    The pieces are joined into a few long batches, whose means are taken as independent.
+    """
+    means, sizes = means[sizes > 0], sizes[sizes > 0]
+    batch = np.arange(len(means)) * min(batches, len(means)) // max(len(means), 1)
+    weights = np.bincount(batch, sizes)
+    if len(weights) < 2:
+        return math.nan
+    deviations = np.bincount(batch, (means - np.average(means, weights=sizes)) * sizes) / weights
+    freedom = len(weights) - 1
+    return student_95(freedom) * math.sqrt(np.average(deviations**2, weights=weights) / freedom)

@@ -1,0 +1,1 @@
+"""Everyday operations on images and stacks."""

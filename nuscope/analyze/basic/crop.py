@@ -1,0 +1,71 @@
+"""The operation `crop`."""
+
+import math
+from dataclasses import replace
+from typing import Annotated
+
+from nuscope.analyze.basic._frames import FRAMED, SCANNED, nm_per_px, plane_axes
+from nuscope.analyze.operation import Param, operation
+from nuscope.model.dataset import Axis, Dataset
+from nuscope.model.errors import InvalidArgument, MissingInput
+from nuscope.model.result import Result
+from nuscope.model.spill import assemble
+
+Indices = tuple[int, int] | None
+Lengths = tuple[float, float] | None
+
+
+@operation(*FRAMED, *SCANNED, streams=True)
+def crop(
+    data: Dataset,
+    y_px: Annotated[Indices, Param("First row, and the row after the last.", "px")] = None,
+    x_px: Annotated[Indices, Param("First column, and the column after the last.", "px")] = None,
+    y_nm: Annotated[Lengths, Param("From and to, below the first row.", "nm")] = None,
+    x_nm: Annotated[Lengths, Param("From and to, right of the first column.", "nm")] = None,
+    frames: Annotated[Indices, Param("First frame or slice, and the one after the last.")] = None,
+) -> Result:
+    """Cut out a rectangle, or a range of frames.
+
+    Values were copied unchanged. Each axis keeps its scale, and notes the cut in its offset.
+    """
+    if not any((y_px, x_px, y_nm, x_nm, frames)):
+        raise MissingInput(
+            "crop needs a region.", "Which part? Give y_px and x_px, or frames.", ["y_px", "x_px"]
+        )
+    box = [slice(0, size) for size in data.shape]
+    for at, name, px, nm in zip(plane_axes(data), "yx", (y_px, x_px), (y_nm, x_nm), strict=True):
+        if px and nm:
+            raise InvalidArgument(f"Both {name}_px and {name}_nm are given.", "Give one.")
+        if nm:
+            scale = nm_per_px(data.axes[at], f"{name}_nm")
+            px = math.ceil(nm[0] / scale - 1e-6), math.ceil(nm[1] / scale - 1e-6)
+        box[at] = _span(px, data.axes[at])
+    if frames:
+        if plane_axes(data)[0] == 0:
+            raise InvalidArgument(f"{data.name!r} has no frames.", "Leave out frames.")
+        box[0] = _span(frames, data.axes[0])
+    axes = [_cut(axis, span) for axis, span in zip(data.axes, box, strict=True)]
+    shape = tuple(axis.size for axis in axes)
+    step = max((16 << 20) * len(data.data) // data.data.nbytes, 1)
+    pieces = (
+        data.data[(slice(first, min(first + step, box[0].stop)), *box[1:])]
+        for first in range(box[0].start, box[0].stop, step)
+    )
+    cut = assemble(pieces, shape, data.data.dtype, "crop")
+    return Result(data=data.derive(cut, axes, unit=data.unit))
+
+
+def _span(indices: Indices, axis: Axis) -> slice:
+    start, stop = indices or (0, axis.size)
+    if not 0 <= start < stop <= axis.size:
+        raise InvalidArgument(
+            f"The indices {start} to {stop} are no range within the axis {axis.name}.",
+            f"Give a rising pair between 0 and {axis.size}.",
+        )
+    return slice(start, stop)
+
+
+def _cut(axis: Axis, span: slice) -> Axis:
+    if axis.values is not None:
+        return Axis.listed(axis.name, axis.values[span], axis.unit)
+    return replace(axis, size=span.stop - span.start, offset=axis.offset + span.start * axis.scale)

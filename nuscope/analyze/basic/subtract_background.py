@@ -1,0 +1,71 @@
+"""The operation `subtract_background`."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+
+from nuscope.analyze import figures
+from nuscope.analyze.basic._frames import (
+    FRAMED,
+    check_real,
+    draw_before_and_after,
+    filter_frames,
+    nm_per_px,
+)
+from nuscope.analyze.operation import Param, operation
+from nuscope.model.dataset import Dataset
+from nuscope.model.errors import Declined, InvalidArgument
+from nuscope.model.result import Result
+
+_DEGREES = {"plane": 1, "polynomial": 3}
+
+
+@operation(*FRAMED, streams=True)
+def subtract_background(
+    data: Dataset,
+    method: Annotated[
+        Literal["robust", "gaussian", "plane", "polynomial"],
+        Param("robust follows shading but not features; gaussian is a plain local mean."),
+    ] = "robust",
+    sigma_px: Annotated[
+        float | None, Param("Finest shading to remove; 1/16 of the image if not given.", "px", ge=1)
+    ] = None,
+    sigma_nm: Annotated[float | None, Param("The same as a length.", "nm", gt=0)] = None,
+    keep_level: Annotated[bool, Param("Add the background's mean back.")] = False,
+) -> Result:
+    """Remove uneven illumination or shading from an image, or from each frame of a series.
+
+    The background was a cubic trend and a Gaussian local mean, or a plane or a cubic alone. All
+    methods but gaussian leave out of it whatever stands out. NaNs stay where they are.
+    """
+    from nuscope.analyze.basic.kernels.background import polynomial_background, smooth_background
+    from nuscope.analyze.basic.kernels.smoothing import around_gaps
+
+    check_real(data)
+    if sigma_px and sigma_nm:
+        raise InvalidArgument("Both sigma_px and sigma_nm are given.", "Give one.")
+    if len(data.axes) == 2 and not np.isfinite(data.array).any():
+        raise Declined(f"{data.name!r} holds no finite values.", "Choose another signal.")
+    down = across = sigma_px or max(max(data.shape[-2:]) / 16, 2)
+    if sigma_nm:
+        down, across = (max(sigma_nm / nm_per_px(axis, "sigma_nm"), 1) for axis in data.axes[-2:])
+
+    def background(frame: np.ndarray) -> np.ndarray:
+        if method in _DEGREES:
+            return polynomial_background(frame, _DEGREES[method])
+        return smooth_background(frame, (down, across), method == "robust")
+
+    def flattened(frame: np.ndarray) -> np.ndarray:
+        ground = around_gaps(background, frame)
+        if keep_level and (valid := np.isfinite(ground)).any():
+            ground -= ground.mean(where=valid, dtype=np.float64)
+        with np.errstate(invalid="ignore"):
+            return np.subtract(frame, ground, out=ground)
+
+    flat = filter_frames(data, flattened, "subtract_background")
+    return Result(
+        data=data.derive(flat, unit=data.unit), extras={"backdrop": figures.backdrop(data, 512)}
+    )
+
+
+subtract_background.figure(draw_before_and_after)

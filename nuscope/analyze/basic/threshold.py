@@ -1,0 +1,85 @@
+"""The operation `threshold`."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+import numpy as np
+
+from nuscope.analyze import figures
+from nuscope.analyze.basic._frames import FRAMED, check_real, draw_before_and_after, finite_sample
+from nuscope.analyze.kernels.intervals import batch_half_width
+from nuscope.analyze.kernels.levels import otsu_level
+from nuscope.analyze.operation import Param, operation
+from nuscope.model.arrays import slabs
+from nuscope.model.dataset import Dataset
+from nuscope.model.errors import Declined
+from nuscope.model.result import Result, Value
+from nuscope.model.spill import assemble
+
+# The share of the variance that the two classes explain: 0.64 for one normal peak.
+_DISTINCT = 0.72
+
+
+@operation(*FRAMED, streams=True)
+def threshold(
+    data: Dataset,
+    level: Annotated[float | None, Param("The grey level; Otsu's if not given.")] = None,
+    dark: Annotated[bool, Param("Mark what is at or below the level, not above it.")] = False,
+) -> Result:
+    """Make a mask of what is brighter or darker than one grey level, and give its share.
+
+    One level served all frames: Otsu's, found without hot pixels, unless it was given. NaNs are
+    outside the mask and its share. The interval covers sampling, but not the choice of level.
+    """
+    check_real(data)
+    sample, warnings = finite_sample(data), []
+    if level is None:
+        level, warnings = _automatic_level(sample, data)
+    counts = []
+
+    def masks() -> Iterator[np.ndarray]:
+        for _, piece in slabs(data.data, min(data.data.nbytes // 48, 16 << 20)):
+            valid = np.isfinite(piece)
+            mask = (piece <= np.float64(level) if dark else piece > np.float64(level)) & valid
+            counts.append((np.count_nonzero(mask), np.count_nonzero(valid)))
+            yield mask
+
+    mask = assemble(masks(), data.shape, np.uint8, "threshold")
+    marked, valid = np.array(counts).T
+    share = marked.sum() / valid.sum()
+    error = batch_half_width(marked / np.maximum(valid, 1), valid)
+    interval = tuple(np.clip((share - error, share + error), 0, 1))
+    fraction = "volume_fraction" if data.kind == "volume" else "area_fraction"
+    return Result(
+        {"level": Value(level, data.unit), fraction: Value(share, None, interval)},
+        data=data.derive(mask, name="mask"),
+        warnings=warnings,
+        extras={"backdrop": figures.backdrop(data, 512)},
+    )
+
+
+def _automatic_level(sample: np.ndarray, data: Dataset) -> tuple[float, list[str]]:
+    from nuscope.analyze.basic.kernels.smoothing import pixel_noise
+
+    values = sample.astype(np.float64)
+    low, high = np.quantile(values, (2e-4, 1 - 2e-4))
+    if low < high:
+        values = values.clip(low, high)
+    level, spread = otsu_level(values), float(values.var())
+    above = values > level
+    share = float(above.mean())
+    gap = values[above].mean() - values.mean() if share else 0.0
+    if share and gap**2 * share / (1 - share) > _DISTINCT * spread:
+        return level, []
+    if spread <= (1.03 * pixel_noise(figures.plane_of(data).array)) ** 2 or not share:
+        raise Declined(
+            f"{data.name!r} is even, or shows nothing but noise, so no level divides it.",
+            "Use `denoise` or `bin` first, or give a level.",
+        )
+    return level, [
+        "The grey levels form no two distinct classes, so the mask depends much on the level; "
+        "`denoise` or `subtract_background` may help."
+    ]
+
+
+threshold.figure(draw_before_and_after)
