@@ -1,0 +1,1 @@
+"""Following the specimen from frame to frame."""

@@ -1,0 +1,127 @@
+"""The operation `drift`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import numpy as np
+
+from nuscope.analyze import figures
+from nuscope.analyze.kernels.intervals import Z95
+from nuscope.analyze.operation import Param, operation
+from nuscope.model.arrays import slabs
+from nuscope.model.dataset import Dataset, spacing
+from nuscope.model.errors import Declined
+from nuscope.model.result import Result, Value
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_LEAST_SIDE_PX = 16
+_LEAST_STRENGTH, _LEAST_SHARPNESS = 8.0, 6.0
+_MOST_ERROR_PX = 1.0
+_MOST_TRAVEL = 0.75  # of the field
+_INTERPOLATION_ERROR_PX = 0.003
+
+
+@operation("stack", "volume", streams=True)
+def drift(
+    series: Dataset,
+    frame_time_s: Annotated[
+        float | None, Param("Time from one frame to the next, for a rate a second.", "s", gt=0)
+    ] = None,
+) -> Result:
+    """Measure each frame's shift from the first, the drift rate, and the aligned sum.
+
+    Each frame was cross-correlated with the mean of all the others, under Wiener weights, and
+    the peak was refined off the pixel grid. Of equally good peaks on a lattice, the one nearest
+    the predicted position was taken. The rate is the slope of a straight line through the shifts.
+    """
+    from nuscope.analyze.kernels.tracking import track
+
+    _check(series)
+    found = track(series.data)
+    lost = (found.strengths < _LEAST_STRENGTH) | (found.errors.max(axis=1) > _MOST_ERROR_PX)
+    lost |= found.sharpness < _LEAST_SHARPNESS
+    if lost[0] or lost.mean() > 0.25:
+        raise Declined(
+            f"{lost.sum()} of {len(lost)} frames share no features that fix both y and x.",
+            "Use frames of one scene, the first included, with more dose or more contrast.",
+        )
+    if (np.abs(found.shifts) > _MOST_TRAVEL * np.array(series.shape[1:])).any():
+        raise Declined("The scene drifts out of the field.", "Crop the series to fewer frames.")
+
+    step, unit = spacing(series.axes[1:])
+    shifts = np.where(lost[:, None], np.nan, found.shifts * step)
+    errors = np.hypot(found.errors, _INTERPOLATION_ERROR_PX) * step
+    from_first = Z95 * np.hypot(errors, errors[0])
+    from_first[0] = 0
+    times, per = _times(series, frame_time_s)
+    values = _rates(times[~lost], shifts[~lost], errors[~lost], f"{unit}/{per}")
+    last = np.flatnonzero(~lost)[-1]
+    values["total_shift"] = Value.normal(
+        np.hypot(*shifts[last]), from_first[last].max() / Z95, unit
+    )
+    table = {"frame": np.arange(len(shifts))}
+    table |= {f"shift_{axis}_{unit}": shifts[:, at] for at, axis in enumerate("yx")}
+    table |= {f"ci95_{axis}_{unit}": from_first[:, at] for at, axis in enumerate("yx")}
+
+    warnings = []
+    if lost.any():
+        frames = ", ".join(map(str, np.flatnonzero(lost)[:10]))
+        warnings.append(f"{lost.sum()} frames match no other and have no shift: {frames}.")
+    if found.repeated:
+        warnings.append(
+            "The scene is periodic, so the shifts hold only if it moved less than half a period "
+            "between frames."
+        )
+    total = found.mean * np.float32(len(shifts))
+    aligned = series.derive(total, series.axes[1:], name="aligned sum", unit=series.unit)
+    return Result(values, table, aligned, warnings)
+
+
+def _check(series: Dataset) -> None:
+    if series.shape[0] < 2 or min(series.shape[1:]) < _LEAST_SIDE_PX:
+        raise Declined(
+            f"A series of shape {series.shape} cannot show drift.",
+            f"Give two or more frames of at least {_LEAST_SIDE_PX} pixels a side.",
+        )
+    kind = series.data.dtype.kind
+    if kind == "c" or (
+        kind == "f" and not all(np.isfinite(p).all() for _, p in slabs(series.data))
+    ):
+        raise Declined(
+            "The frames have values that are NaN, infinite or complex.", "Crop to the valid part."
+        )
+
+
+def _times(series: Dataset, frame_time_s: float | None) -> tuple[np.ndarray, str]:
+    frames = series.axes[0]
+    if frame_time_s is not None:
+        return np.arange(frames.size) * frame_time_s, "s"
+    return (frames.positions(), "s") if frames.unit == "s" else (np.arange(frames.size), "frame")
+
+
+def _rates(
+    times: np.ndarray, shifts: np.ndarray, errors: np.ndarray, unit: str
+) -> dict[str, Value]:
+    """The slope over this series. Its interval is that of the measurement, not of later drift."""
+    leverage = (times - times.mean()) / np.sum((times - times.mean()) ** 2)
+    rate, error = leverage @ shifts, np.sqrt(leverage**2 @ errors**2)
+    return {
+        "rate": Value.normal(np.hypot(*rate), error.max(), unit),
+        "rate_y": Value.normal(rate[0], error[0], unit),
+        "rate_x": Value.normal(rate[1], error[1], unit),
+    }
+
+
+@drift.figure
+def _draw(figure: "Figure", result: Result) -> None:
+    assert result.data is not None
+    picture, plot = figure.subplots(1, 2, width_ratios=(1, 1.3))
+    figures.show_image(picture, figures.backdrop(result.data))
+    picture.set_title("aligned sum")
+    unit, rate = result.values["total_shift"].unit, result.values["rate"]
+    for axis, colour in zip("yx", (figures.ACCENT, figures.SECOND), strict=True):
+        shifts, bars = (result.table[f"{part}_{axis}_{unit}"] for part in ("shift", "ci95"))
+        plot.errorbar(result.table["frame"], shifts, bars, fmt=".-", color=colour, label=axis)
+    plot.set(xlabel="frame", ylabel=f"shift ({unit})", title=f"{rate.value:.3g} {rate.unit}")
+    plot.legend(frameon=False)

@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+
+from fixtures.drifting import blob_series, lattice_series, wander
+from nuscope.analyze import drift, figures
+from nuscope.model.errors import Declined
+
+NAMES = ("frame", "y", "x")
+
+
+@pytest.mark.parametrize("series", [lattice_series, blob_series])
+def test_shifts_without_hops(dataset, series):
+    truth = wander(2, 20)
+    result = drift(dataset(series(2, truth), 0.02, names=NAMES), frame_time_s=2)
+    found = np.c_[result.table["shift_y_nm"], result.table["shift_x_nm"]] / 0.02
+    assert np.sqrt(np.mean((found - truth) ** 2)) < 0.05
+    slope = np.polyfit(np.arange(20) * 2, truth[:, 1] * 0.02, 1)[0]
+    assert result.values["rate_x"].value == pytest.approx(slope, rel=0.01)
+    assert bool(result.warnings) == (series is lattice_series)
+    assert figures.png(result, 400).startswith(b"\x89PNG")
+
+
+def test_a_blank_frame_gets_no_shift(dataset):
+    frames = blob_series(3, wander(3, 8), 128)
+    frames[4] = np.random.default_rng(0).poisson(8, frames[4].shape)
+    result = drift(dataset(frames, unit=None, names=NAMES))
+    assert np.flatnonzero(np.isnan(result.table["shift_x_px"])).tolist() == [4]
+
+
+@pytest.mark.parametrize("scene", ["noise", "flat", "stripes", "nan"])
+def test_declines(dataset, scene):
+    noise = np.random.default_rng(1).normal(size=(12, 96, 96))
+    frames = {"noise": noise, "flat": 0 * noise, "stripes": noise + np.sin(np.arange(96.0))}
+    with pytest.raises(Declined):
+        drift(dataset(frames.get(scene, noise * np.nan), names=NAMES))
