@@ -1,54 +1,74 @@
 """The table of formats that we read."""
 
+import re
 from dataclasses import dataclass, field
-from importlib import import_module
 from pathlib import Path
 
 from nuscope.model.dataset import Dataset
-from nuscope.model.errors import NuscopeError, Unreadable
 
 
 @dataclass(frozen=True)
 class Contents:
-    """What a reader found: every signal, the main one first, and the other files it read."""
+    """What a reader found: every signal, the main one first, and the other files it read.
+
+    Values may be left on disk whatever their size. `members` are the files read from a folder.
+    """
 
     signals: list[Dataset]
     sidecars: list[Path] = field(default_factory=list)
+    members: list[Path] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Format:
-    """`reader` is a module of this package with `read(path) -> Contents`."""
+    """`reader` is a module of `io.readers`; `plugin` is one of RosettaSciIO."""
 
     name: str
     endings: tuple[str, ...]
     reader: str
+    holds: str
+    plugin: str | None = None
 
 
+def _rosetta(name: str, endings: str, plugin: str, holds: str) -> Format:
+    return Format(name, tuple(endings.split()), "rosetta", holds, plugin)
+
+
+FOLDER = Format("Folder of slices", (), "folder", "one volume, in natural order")
 FORMATS = (
-    Format("TIFF", (".tif", ".tiff"), "tiff"),
-    Format("PNG or JPEG", (".png", ".jpg", ".jpeg"), "picture"),
-    Format("DigitalMicrograph", (".dm3", ".dm4"), "rosetta"),
+    Format(
+        "TIFF",
+        (".tif", ".tiff", ".btf", ".tf8"),
+        "tiff",
+        "Thermo Fisher, Phenom, Zeiss, JEOL, Hitachi, Tescan, Olympus, TVIPS, Gatan, ImageJ, OME, "
+        "Park AFM",
+    ),
+    Format("PNG, JPEG or BMP", (".png", ".jpg", ".jpeg", ".bmp"), "picture", "images"),
+    _rosetta("DigitalMicrograph", ".dm3 .dm4", "digitalmicrograph", "images, EELS, EDS, 4D-STEM"),
+    _rosetta("EMD", ".emd", "emd", "Velox and NCEM images, EELS, EDS"),
+    _rosetta("TIA", ".emi .ser", "tia", "images, spectra, series"),
+    Format(
+        "MRC",
+        (".mrc", ".mrcs", ".st", ".ali", ".rec"),
+        "mrc",
+        "images, stacks, tilt series, volumes",
+    ),
+    Format("EMSA/MAS", (".msa", ".emsa", ".ems", ".mas"), "msa", "EELS and EDS spectra"),
+    _rosetta("Bruker EDS", ".bcf .spx", "bruker", "spectrum images, spectra"),
+    _rosetta("EDAX", ".spc .spd", "edax", "spectra, spectrum images"),
+    _rosetta("JEOL Analysis Station", ".img .map .pts .eds", "jeol", "images, EDS"),
+    _rosetta("Phenom", ".elid", "phenom", "images, EDS"),
+    _rosetta("Blockfile", ".blo", "blockfile", "4D-STEM"),
+    _rosetta("Merlin", ".mib", "quantumdetector", "diffraction, 4D-STEM"),
+    _rosetta("HyperSpy", ".hspy .hdf5 .h5", "hspy", "any signal"),
+    Format("NumPy", (".npy",), "npy", "a bare array"),
+    FOLDER,
 )
 SEALED_ENDINGS = (".h5", ".hdf5", ".nxs")
+_BY_ENDING = {ending: known for known in FORMATS for ending in known.endings}
 
 
 def format_of(path: Path) -> Format | None:
-    return next((known for known in FORMATS if path.suffix.lower() in known.endings), None)
-
-
-def read_raw(path: Path) -> Contents:
-    """Read an instrument file."""
-    known = format_of(path)
-    if known is None:
-        endings = " ".join(ending for each in FORMATS for ending in each.endings)
-        raise Unreadable(f"{path.name} is of no format that we read.", f"We read: {endings}.")
-    try:
-        return import_module(f"nuscope.io.{known.reader}").read(path)
-    except NuscopeError:
-        raise
-    except Exception as error:  # other people's parsers raise anything on damaged bytes
-        raise Unreadable(
-            f"{path.name} cannot be read as {known.name} ({error}).",
-            "Check that the copy is complete and that its ending is right.",
-        ) from error
+    """The format that a file's name says it has. Nanoscope numbers its files: .000, .001, ..."""
+    ending = path.suffix.lower()
+    return _BY_ENDING.get(".spm" if re.fullmatch(r"\.\d{3}", ending) else ending)

@@ -4,27 +4,30 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from nuscope.io.formats import read_raw
+from nuscope.io.raw import read_raw
+from nuscope.model.arrays import LAZY_BYTES, LazyArray
 from nuscope.model.caller import PathLike, locate
 from nuscope.model.dataset import Dataset
 from nuscope.model.errors import InvalidArgument, suggest
+from nuscope.model.provenance import Item
 from nuscope.model.result import Result
 from nuscope.seal.reading import read_sealed
 from nuscope.seal.report import Report
-from nuscope.seal.tracking import file_item, record
+from nuscope.seal.tracking import file_item, folder_item, record
 
 Signal = str | int | None
 
 
 @dataclass(frozen=True)
 class Opened:
-    """A file's verdict and contents. A raw file's signals get their provenance from `take`."""
+    """A file's verdict and contents. `take` reads a raw signal's values, and records the step."""
 
     path: Path
     report: Report
     signals: list[Dataset]
     result: Result | None = None
     sidecars: Sequence[Path] = ()
+    members: Sequence[Path] = ()
 
     def index_of(self, signal: Signal, fits: Callable[[Dataset], bool] | None = None) -> int:
         """The signal with this name or index; without one, the first that `fits`."""
@@ -43,10 +46,19 @@ class Opened:
 
     def take(self, indices: Sequence[int]) -> list[Dataset]:
         if self.report.status == "unsealed":
-            files = [file_item(self.path), *(file_item(at, "sidecar") for at in self.sidecars)]
+            files, room = self.sources(), LAZY_BYTES
             for index in indices:
-                record(self.signals[index], "read", {"signal": index}, files=files)
+                signal = self.signals[index]
+                if isinstance(signal.data, LazyArray) and signal.data.nbytes <= room:
+                    signal.data = signal.data[:]
+                    room -= signal.data.nbytes
+                record(signal, "read", {"signal": index}, files=files)
         return [self.signals[index] for index in indices]
+
+    def sources(self) -> list[Item]:
+        """The raw file or folder and its sidecars, as the step `read` names them."""
+        main = folder_item(self.path, self.members) if self.members else file_item(self.path)
+        return [main, *(file_item(sidecar, "sidecar") for sidecar in self.sidecars)]
 
     def pick(
         self, signal: Signal = None, fits: Callable[[Dataset], bool] | None = None
@@ -68,7 +80,7 @@ def open_file(path: PathLike) -> Opened:
     if content is not None:
         return Opened(located, report, content)
     raw = read_raw(located)
-    return Opened(located, report, raw.signals, sidecars=raw.sidecars)
+    return Opened(located, report, raw.signals, sidecars=raw.sidecars, members=raw.members)
 
 
 def load(path: PathLike, signal: Signal = None) -> Dataset | Result:

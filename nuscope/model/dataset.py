@@ -123,7 +123,7 @@ class Dataset:
     def kind(self) -> Kind:
         """What the axes say that the data are."""
         first, last, ndim = self.axes[0], self.axes[-1], len(self.axes)
-        if last.name == "energy" or last.unit == "eV":
+        if last.name in ("energy", "wavelength") or last.unit == "eV":
             return _SPECTRA.get(ndim, "array")
         if ndim == 2:
             return "diffraction" if last.name == "kx" or last.unit == "1/nm" else "image"

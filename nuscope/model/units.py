@@ -1,5 +1,6 @@
 """The units that files use, converted to ours: nm, 1/nm and eV."""
 
+import math
 import re
 import unicodedata
 
@@ -42,3 +43,8 @@ def to_standard(unit: str | None) -> tuple[float, str] | None:
 def column_suffix(unit: str) -> str:
     """A unit as it ends the name of a column: nm, px, per_nm."""
     return unit.replace("1/", "per_").replace("/", "_per_")
+
+
+def electron_wavelength_nm(voltage_kv: float) -> float:
+    """The relativistic de Broglie wavelength, hc / √(E (E + 2 m c²))."""
+    return 1.23984198 / math.sqrt(voltage_kv * (voltage_kv + 2 * 510.99895))

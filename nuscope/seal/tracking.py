@@ -1,6 +1,7 @@
 """Recording steps in the provenance of datasets and results."""
 
 import hashlib
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -22,6 +23,22 @@ def file_item(path: Path, role: str = "file") -> Item:
     large = path.stat().st_size > BACKGROUND_BYTES
     digest = Digest(lambda: _sha256(stream), background=True) if large else Digest(_sha256(stream))
     return Item(role, path.name, digest, status="unsealed")
+
+
+def folder_item(folder: Path, members: Sequence[Path]) -> Item:
+    """A folder, named by the SHA-256 of what `sha256sum` prints for the files read from it."""
+
+    def digest() -> str:
+        listing = hashlib.sha256()
+        for member in members:
+            name = member.relative_to(folder) if member.is_relative_to(folder) else member.name
+            own = _sha256(member.open("rb")).removeprefix("sha256:")
+            listing.update(os.fsencode(f"{own}  {Path(name).as_posix()}\n"))
+        return f"sha256:{listing.hexdigest()}"
+
+    large = sum(member.stat().st_size for member in members) > BACKGROUND_BYTES
+    known = Digest(digest, background=True) if large else Digest(digest())
+    return Item("file", folder.name, known, status="unsealed")
 
 
 def _sha256(stream: BinaryIO) -> str:

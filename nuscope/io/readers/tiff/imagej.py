@@ -3,7 +3,7 @@
 import numpy as np
 from tifffile import TiffFile
 
-from nuscope.io.tiff.header import Header, Scale, number
+from nuscope.io.readers.tiff.header import Header, Scale, number
 from nuscope.model.metadata import Metadata
 
 

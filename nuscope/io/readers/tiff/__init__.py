@@ -9,8 +9,8 @@ from tifffile import TiffFile
 from nuscope.io.calibration import checked_axis
 from nuscope.io.colour import planes
 from nuscope.io.formats import Contents
-from nuscope.io.tiff import imagej, thermo, zeiss
-from nuscope.io.tiff.header import Header
+from nuscope.io.readers.tiff import imagej, thermo, zeiss
+from nuscope.io.readers.tiff.header import Header
 from nuscope.model.dataset import Dataset
 from nuscope.model.metadata import Metadata
 

@@ -1,0 +1,113 @@
+"""Arrays that stay in their file until they are sliced, read in bounded memory."""
+
+import math
+import weakref
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from nuscope.model.arrays import Array, LazyArray
+
+_BLOCK_BYTES = 16 << 20
+
+Block = Callable[[int, int], np.ndarray]
+"""Reads the frames from a start to a stop, along the first axis."""
+
+
+class _Frames:
+    def __init__(self, shape: tuple[int, ...], dtype: np.dtype, block: Block, step: int) -> None:
+        self.shape, self.dtype, self._block, self._step = shape, dtype, block, step
+
+    def __getitem__(self, index: Any) -> np.ndarray:
+        first, *rest = _spelled_out(index, len(self.shape))
+        if isinstance(first, int | np.integer):
+            at = range(self.shape[0])[first]
+            return np.array(self._block(at, at + 1)[0][tuple(rest)], self.dtype)
+        if isinstance(first, slice) and first.step in (None, 1):
+            start, stop, _ = first.indices(self.shape[0])
+            runs = [(at, min(at + self._step, stop)) for at in range(start, stop, self._step)]
+        else:
+            runs = [(at, at + 1) for at in np.arange(self.shape[0])[first].tolist()]
+        within = (slice(None), *rest)
+        if len(runs) == 1:
+            piece = self._block(*runs[0])[within]
+            return np.array(piece, self.dtype, order="C", copy=isinstance(piece, np.memmap) or None)
+        frame = np.broadcast_to(0, (1, *self.shape[1:]))[within].shape[1:]
+        values = np.empty((sum(stop - start for start, stop in runs), *frame), self.dtype)
+        done = 0
+        for start, stop in runs:
+            values[done : done + stop - start] = self._block(start, stop)[within]
+            done += stop - start
+        return values
+
+
+def _spelled_out(index: Any, ndim: int) -> tuple[Any, ...]:
+    parts = index if isinstance(index, tuple) else (index,)
+    if parts and parts[0] is Ellipsis:
+        parts = (*[slice(None)] * (ndim - len(parts) + 1), *parts[1:])
+    return parts or (slice(None),)
+
+
+def working_type(dtype: DTypeLike) -> np.dtype:
+    """The type in this machine's byte order; half precision, which few kernels take, as single."""
+    native = np.dtype(dtype).newbyteorder("=")
+    return np.dtype(np.float32) if native == np.float16 else native
+
+
+def by_frames(
+    shape: Sequence[int], dtype: DTypeLike, block: Block, step: int | None = None
+) -> LazyArray:
+    """An array that is read `step` frames at a time; by default, about 16 MiB."""
+    sizes, kind = tuple(int(size) for size in shape), working_type(dtype)
+    frame_bytes = max(math.prod(sizes[1:]) * kind.itemsize, 1)
+    return LazyArray(_Frames(sizes, kind, block, step or max(_BLOCK_BYTES // frame_bytes, 1)))
+
+
+def deferred(shape: Sequence[int], dtype: DTypeLike, load: Callable[[], np.ndarray]) -> LazyArray:
+    """An array that can only be read whole: once, when it is first needed."""
+    loaded = cache(load)
+    return by_frames(shape, dtype, lambda start, stop: loaded()[start:stop], shape[0])
+
+
+def transformed(array: Array, change: Callable[[np.ndarray], np.ndarray]) -> Array:
+    """`change(array)`, for a change that treats each frame by itself."""
+    if not isinstance(array, LazyArray):
+        return change(array)
+    like = change(np.zeros((0, *array.shape[1:]), array.dtype))
+    shape = (len(array), *like.shape[1:])
+    return by_frames(shape, like.dtype, lambda start, stop: change(array[start:stop]))
+
+
+def top_rows(array: Array, rows: int) -> Array:
+    """Each image cut off below so many rows."""
+    if rows >= array.shape[-2]:
+        return array
+    if not isinstance(array, LazyArray) or array.ndim > 2:
+        return transformed(array, lambda frames: frames[..., :rows, :])
+    return by_frames((rows, array.shape[1]), array.dtype, lambda start, stop: array[start:stop])
+
+
+def flat_file(path: Path, offset: int, shape: Sequence[int], dtype: DTypeLike) -> LazyArray:
+    """Values stored one after another, in C order. A file too short for them is refused."""
+    stored, frame = np.dtype(dtype), tuple(int(size) for size in shape[1:])
+    frame_bytes = math.prod(frame) * stored.itemsize
+    require_bytes(path, offset + int(shape[0]) * frame_bytes)
+    stream = path.open("rb", buffering=0)
+
+    def block(start: int, stop: int) -> np.ndarray:
+        # A map of its own for each block, so that pages once read do not stay resident.
+        return np.memmap(stream, stored, "r", offset + start * frame_bytes, (stop - start, *frame))
+
+    weakref.finalize(block, stream.close)
+    return by_frames(shape, stored, block)
+
+
+def require_bytes(path: Path, needed: int) -> None:
+    """Refuse a header that claims more than its file holds, before anything is allocated."""
+    size = path.stat().st_size
+    if needed > size:
+        raise EOFError(f"it is cut short: its header needs {needed:,} bytes and it has {size:,}")

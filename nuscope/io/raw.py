@@ -1,0 +1,113 @@
+"""Reading an instrument file: what all formats share, around the reader of each."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nuscope.io import angles
+from nuscope.io.calibration import sourced
+from nuscope.io.formats import FOLDER, Contents, Format, format_of
+from nuscope.io.lazy import working_type
+from nuscope.io.sidecars import beside
+from nuscope.model.arrays import LazyArray
+from nuscope.model.dataset import Dataset
+from nuscope.model.errors import NuscopeError, Unreadable
+
+
+def read_raw(path: Path) -> Contents:
+    """Every signal of a file or folder, each with a name of its own."""
+    known = _format(path)
+    with _explained(path, known):
+        contents = import_module(f"nuscope.io.readers.{known.reader}").read(path)
+        if not contents.signals:
+            raise ValueError("it holds no image or spectrum")
+        contents = _with_tilt_angles(contents, path)
+    names = _distinct([signal.name for signal in contents.signals])
+    signals = [
+        _finished(signal, name, path, known)
+        for signal, name in zip(contents.signals, names, strict=True)
+    ]
+    return replace(contents, signals=signals)
+
+
+def _format(path: Path) -> Format:
+    known = format_of(path)
+    if path.is_dir():
+        return known if known and known.reader == "zarr" else FOLDER
+    if known is None:
+        raise Unreadable(
+            f"{path.name} is of no format that we read.", "`nuscope formats` lists those that are."
+        )
+    return known
+
+
+@contextmanager
+def _explained(path: Path, known: Format) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # other people's parsers raise anything on damaged bytes
+        if isinstance(error, Unreadable) or (
+            isinstance(error, NuscopeError) and not isinstance(error, ValueError)
+        ):
+            raise
+        cause = error.message if isinstance(error, NuscopeError) else str(error)
+        cause = " ".join(cause.split())[:200].rstrip(".") or type(error).__name__
+        raise Unreadable(
+            f"{path.name} cannot be read as {known.name} ({cause}).",
+            "Check that the copy is complete and that its ending is right.",
+        ) from error
+
+
+class _Explaining:
+    """Values on disk whose damage, whenever it shows, is reported as their file's."""
+
+    def __init__(self, array: LazyArray, path: Path, known: Format) -> None:
+        self.shape, self.dtype = array.shape, array.dtype
+        self._array, self._path, self._known = array, path, known
+
+    def __getitem__(self, index: Any) -> np.ndarray:
+        try:
+            return self._array[index]
+        except Exception:
+            np.broadcast_to(0, self.shape)[index]  # a wrong index is the caller's fault
+            with _explained(self._path, self._known):
+                raise
+
+
+def _finished(signal: Dataset, name: str, path: Path, known: Format) -> Dataset:
+    data = signal.data
+    if isinstance(data, LazyArray):
+        data = LazyArray(_Explaining(data, path, known))
+    else:
+        data = np.ascontiguousarray(data, working_type(data.dtype))
+    metadata = replace(signal.metadata, format=signal.metadata.format or known.name)
+    return sourced(replace(signal, data=data, name=name, metadata=metadata))
+
+
+def _distinct(names: list[str]) -> list[str]:
+    taken: dict[str, None] = {}
+    counts: dict[str, int] = {}
+    for name in names:
+        candidate = name
+        while candidate in taken:
+            counts[name] = counts.get(name, 1) + 1
+            candidate = f"{name} {counts[name]}"
+        taken[candidate] = None
+    return list(taken)
+
+
+def _with_tilt_angles(contents: Contents, path: Path) -> Contents:
+    main, *others = contents.signals
+    # IMOD's tomogram, name.rec, lies beside the angles of the series that it was made from.
+    if main.kind not in ("stack", "volume", "tilt_series") or path.suffix.lower() == ".rec":
+        return contents
+    source = beside(path, *angles.ENDINGS)
+    if source is None:
+        return contents
+    signals = [angles.with_angles(main, source), *others]
+    return replace(contents, signals=signals, sidecars=[*contents.sidecars, source])

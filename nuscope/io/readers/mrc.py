@@ -1,0 +1,107 @@
+"""MRC2014 images, stacks and volumes. Rows stay in the order in which they are stored."""
+
+import math
+import warnings
+from pathlib import Path
+from typing import Any
+
+import mrcfile
+import numpy as np
+from mrcfile.utils import data_dtype_from_header
+
+from nuscope.io.angles import tilt_axis
+from nuscope.io.calibration import checked_axis
+from nuscope.io.formats import Contents
+from nuscope.io.lazy import flat_file, require_bytes
+from nuscope.io.text import label, number, positive
+from nuscope.model.dataset import Axis, Dataset
+from nuscope.model.metadata import Metadata
+
+_HEADER_BYTES = 1024
+_SERIES_ENDINGS = (".mrcs", ".st", ".ali")
+_IMOD_STAMP = 1146047817
+_ONE_ANGSTROM = "The pixel size is exactly 1 Å, which programs also write when they do not know it."
+
+
+def read(path: Path) -> Contents:
+    require_bytes(path, _HEADER_BYTES)
+    # Permissive, because older programs leave out the MAP mark and the machine stamp.
+    with (
+        warnings.catch_warnings(action="ignore"),
+        mrcfile.open(path, permissive=True, header_only=True) as file,
+    ):
+        header, extended = file.header, file.extended_header
+        is_thermo = bytes(header.exttyp) in (b"FEI1", b"FEI2")
+        frames = file.indexed_extended_header if is_thermo else None
+    shape = (int(header.nz), int(header.ny), int(header.nx))
+    if min(shape) < 1 or header.nsymbt < 0:
+        raise ValueError(f"its header gives the size {shape}")
+    start = _HEADER_BYTES + int(header.nsymbt)
+    values = flat_file(path, start, shape[1:] if shape[0] == 1 else shape, _value_type(header))
+
+    steps = _steps_angstrom(header)
+    axes = [checked_axis(*axis, "Å") for axis in zip("zyx", shape, steps, strict=True)]
+    is_series = path.suffix.lower() in _SERIES_ENDINGS or (header.ispg == 0 and header.mz <= 1)
+    if is_series:
+        axes[0] = Axis("frame", shape[0])
+    axes[0] = tilt_axis(_angles(header, extended, frames)) or axes[0]
+    vendor = {name: header[name].tolist() for name in header.dtype.names}
+    vendor["label"] = [line for line in vendor["label"] if line.strip()]
+    if frames is not None:
+        vendor["extended"] = {name: np.array(frames[name]) for name in frames.dtype.names}
+    dataset = Dataset(
+        values,
+        tuple(axes[-values.ndim :]),
+        metadata=_metadata(frames),
+        vendor=vendor,
+        warnings=(_ONE_ANGSTROM,) if steps[2] == 1 else (),
+    )
+    return Contents([dataset])
+
+
+def _value_type(header: Any) -> np.dtype:
+    stamp, flags = np.frombuffer(bytes(header.extra2), header.mode.dtype, 2, offset=40)
+    unsigned_bytes = header.mode == 0 and stamp == _IMOD_STAMP and not flags & 1
+    return np.dtype(np.uint8) if unsigned_bytes else data_dtype_from_header(header)
+
+
+def _steps_angstrom(header: Any) -> list[float | None]:
+    """Along sections, rows and columns, which the header maps to the cell's X, Y and Z."""
+    order = [int(header.maps), int(header.mapr), int(header.mapc)]
+    cell = zip(header.cella.tolist(), (header.mx, header.my, header.mz), strict=True)
+    steps = [length / int(count) if count > 0 else None for length, count in cell]
+    return [steps[at - 1] for at in (order if sorted(order) == [1, 2, 3] else (3, 2, 1))]
+
+
+def _angles(header: Any, extended: np.ndarray | None, frames: np.ndarray | None) -> np.ndarray:
+    """Tilt angles from Thermo Fisher's or SerialEM's extended header."""
+    count = int(header.nz)
+    if frames is not None:
+        return frames["Alpha tilt"][:count] if len(frames) >= count else np.empty(0)
+    if bytes(header.exttyp) == b"SERI" and extended is not None:
+        short = np.dtype("i2").newbyteorder(header.mode.dtype.byteorder)
+        stride, flags = map(int, np.frombuffer(bytes(header.extra2), short, 2, offset=16))
+        if flags & 1 and stride >= 2 and stride * count <= extended.nbytes:
+            return np.ndarray(count, short, extended.tobytes(), strides=stride) / 100
+    return np.empty(0)
+
+
+def _metadata(frames: np.ndarray | None) -> Metadata:
+    source = "cell size / sampling"
+    if frames is None or not len(frames):
+        return Metadata(calibration_source=source)
+    first = frames[0]
+    rotation = number(first["Scan rotation"])
+    return Metadata(
+        vendor="Thermo Fisher",
+        model=label(first["Microscope type"].decode("latin-1")),
+        serial=label(first["D-Number"].decode("latin-1")),
+        voltage_kv=positive(first["HT"], 1e-3),
+        magnification=positive(first["Magnification"]),
+        camera_length_mm=positive(first["Camera length"], 1e3),
+        dwell_us=positive(first["Dwell time"], 1e6),
+        exposure_ms=positive(first["Integration time"], 1e3),
+        scan_rotation_deg=math.degrees(rotation) if rotation else None,
+        stage_tilt_deg=number(first["Alpha tilt"]),
+        calibration_source=source,
+    )

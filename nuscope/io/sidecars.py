@@ -1,0 +1,17 @@
+"""Finding the files that belong to another, within what the caller may reach."""
+
+import os
+from pathlib import Path
+
+from nuscope.model.caller import locate
+
+
+def beside(path: Path, *endings: str) -> Path | None:
+    """The first file named as `path` with one of these endings, in place of its own or after it."""
+    for ending in endings:
+        for name in (path.stem, path.name):
+            for spelled in (ending, ending.upper(), ending.title()):
+                candidate = path.parent / f"{name}{spelled}"
+                if os.path.isfile(candidate):
+                    return locate(candidate)
+    return None
