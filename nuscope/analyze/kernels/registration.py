@@ -15,6 +15,7 @@ from scipy import fft
 
 Pair = Sequence[float] | np.ndarray
 _TAPER = 0.1
+_WINDOW_BEND = np.pi**2 / (4 * _TAPER) / (1 - 1.25 * _TAPER)  # Σ slope² / Σ height², × size²
 _RIVAL_SHARE = 0.85
 _LANCZOS = 4
 
@@ -36,7 +37,7 @@ class Match:
 
 
 def taper(shape: tuple[int, ...], shift: Pair = (0, 0)) -> np.ndarray:
-    """A window with soft edges over the part of an image that stays inside when moved by `shift`."""
+    """A soft-edged window over the part of an image that stays inside when moved by `shift`."""
     sides = []
     for size, by in zip(shape, shift, strict=True):
         at = np.arange(size) + 0.5
@@ -98,12 +99,12 @@ def refine_peak(
     shift = np.array(start, float)
     for _ in range(8):
         turn_y, turn_x = np.exp(1j * ky * shift[0]), np.exp(1j * kx * shift[1])
-        by_y, by_x = (
-            (powers_y * turn_y).astype(cross.dtype),
-            (powers_x * turn_x).astype(cross.dtype),
-        )
+        by_y = (powers_y * turn_y).astype(cross.dtype)
+        by_x = (powers_x * turn_x).astype(cross.dtype)
         sums = (by_y @ cross @ by_x.T).astype(complex)
         curvature = np.array([[sums[2, 0], sums[1, 1]], [sums[1, 1], sums[0, 2]]]).real
+        # The window's own edges bend the peak too, but say nothing of the scene.
+        curvature -= np.diag(sums[0, 0].real * _WINDOW_BEND / np.square(shape))
         if not np.linalg.eigvalsh(curvature)[0] > 1e-6 * np.trace(curvature) > 0:
             return Match(shift, np.full(2, math.inf), 0.0, repeated)
         step = np.linalg.solve(curvature, -np.array([sums[1, 0].imag, sums[0, 1].imag]))

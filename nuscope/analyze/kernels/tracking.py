@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
+from scipy import fft
 
 from nuscope.analyze.kernels import registration
 from nuscope.analyze.kernels.registration import Match, inside, shifted, spectrum, taper
@@ -14,6 +15,7 @@ from nuscope.model.threads import ordered_map
 
 _FRAMES_FOR_WEIGHTS = 16
 _MOST_PASSES = 4
+_SMOOTHED_NOISE = 1.1  # what interpolation takes from the noise of a pixel, on average
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ def signal_weights(frames: Array) -> np.ndarray:
     noise = float(np.median(power[shape[0] // 4 : -shape[0] // 4])) + 1e-30
     signal = np.maximum(power - noise * (1 + 1.2 / np.sqrt(len(chosen))), 0)
     # The small floor keeps what is too faint to show in any one frequency.
-    wiener = signal / (signal + noise / 2) + 0.02 * registration.band_pass(shape, 1.5)
+    wiener = signal / (signal + noise / 2) + 0.003 * registration.band_pass(shape, 1.5)
     return (wiener * registration.band_pass(shape, 0.5)).astype(np.float32)
 
 
@@ -66,22 +68,28 @@ def track(frames: Array, weights: np.ndarray | None = None) -> Track:
     """Each frame against those before it, then against all the others until nothing moves."""
     weights = signal_weights(frames) if weights is None else weights
     shifts, pile, repeated = _first_pass(frames, weights)
-    for _ in range(_MOST_PASSES):
-        matches = list(_against_the_others(frames, shifts, pile, weights))
+    for done in range(_MOST_PASSES):
+        matches = list(_against_the_others(frames, shifts, pile, weights, not done))
         # Each frame is part of the others' reference, so a full step would overshoot.
         steps = np.array([match.shift for match in matches]) * (1 - 1 / len(frames))
-        errors = np.array([match.error for match in matches])
+        if not done:
+            errors = np.array([match.error for match in matches])
         shifts += steps
         shifts -= shifts[0].copy()
-        pile = _Pile(frames.shape[1:])
-        aligned = ordered_map(lambda at: shifted(frames[at], -shifts[at]), range(len(frames)))
-        for frame, shift in zip(aligned, shifts, strict=True):
-            pile.add(frame, shift)
+        pile = _piled(frames, shifts)
         if np.abs(steps).max() < max(0.05, 2 * np.median(errors)):
             break
     strengths = np.array([match.strength for match in matches])
     sharpness = float(np.median([match.sharpness for match in matches]))
     return Track(shifts, errors, strengths, sharpness, repeated, pile.mean())
+
+
+def _piled(frames: Array, shifts: np.ndarray) -> _Pile:
+    pile = _Pile(frames.shape[1:])
+    aligned = ordered_map(lambda at: shifted(frames[at], -shifts[at]), range(len(frames)))
+    for frame, shift in zip(aligned, shifts, strict=True):
+        pile.add(frame, shift)
+    return pile
 
 
 def _first_pass(frames: Array, weights: np.ndarray) -> tuple[np.ndarray, _Pile, bool]:
@@ -105,27 +113,37 @@ def _first_pass(frames: Array, weights: np.ndarray) -> tuple[np.ndarray, _Pile, 
 
 
 def _against_the_others(
-    frames: Array, shifts: np.ndarray, pile: _Pile, weights: np.ndarray
+    frames: Array, shifts: np.ndarray, pile: _Pile, weights: np.ndarray, with_errors: bool
 ) -> Iterator[Match]:
     shape = frames.shape[1:]
 
     def compare(at: int) -> Match:
         aligned, window = shifted(frames[at], -shifts[at]), taper(shape, shifts[at])
         others = pile.others(aligned)
-        cross = spectrum(aligned, window) * spectrum(others, window).conj()
-        match = registration.refine_peak(weights * cross, shape)
-        return replace(match, error=match.error * _noise_on_edges(aligned, others, window))
+        reference = spectrum(others, window)
+        cross = weights * spectrum(aligned, window) * reference.conj()
+        match = registration.refine_peak(cross, shape)
+        if with_errors and match.strength:
+            residual = aligned - others
+            residual = (residual - np.average(residual, weights=window)) * window
+            return replace(match, error=_shift_error(residual, reference, weights))
+        return match
 
     for at, match in enumerate(ordered_map(compare, range(len(frames)))):
         progress(len(frames) + at, 2 * len(frames), "refining")
         yield match
 
 
-def _noise_on_edges(frame: np.ndarray, reference: np.ndarray, window: np.ndarray) -> float:
-    """The noise where the scene has slopes, over its mean: shot noise is not even."""
-    box = tuple(slice(max(size // 2 - 256, 0), size // 2 + 256) for size in frame.shape)
-    weight = window[box].astype(float) ** 2
-    slopes = np.hypot(*np.gradient(cv2.GaussianBlur(reference[box], (0, 0), 1.2))) ** 2 * weight
-    squares = (frame[box] - reference[box]).astype(float) ** 2
-    even = np.vdot(squares, weight) * slopes.sum()
-    return max(np.sqrt(np.vdot(squares, slopes) * weight.sum() / even), 1.0) if even > 0 else 1.0
+def _shift_error(residual: np.ndarray, reference: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Standard errors (y, x) from the noise at each pixel, since shot noise is not even.
+
+    `residual` is the frame less the reference, under the window; `reference` is a spectrum.
+    """
+    shape = residual.shape
+    waves = 2j * np.pi * fft.fftfreq(shape[0])[:, None], 2j * np.pi * fft.rfftfreq(shape[1])
+    filtered, slopes = (
+        np.array([fft.irfft2(k.astype(part.dtype) * part, shape).ravel() for k in waves], float)
+        for part in (weights * reference, reference)
+    )
+    pulls = np.linalg.pinv(filtered @ slopes.T) @ filtered
+    return _SMOOTHED_NOISE * np.sqrt(pulls**2 @ residual.ravel().astype(float) ** 2)

@@ -57,9 +57,8 @@ def drift(
     times, per = _times(series, frame_time_s)
     values = _rates(times[~lost], shifts[~lost], errors[~lost], f"{unit}/{per}")
     last = np.flatnonzero(~lost)[-1]
-    values["total_shift"] = Value.normal(
-        np.hypot(*shifts[last]), from_first[last].max() / Z95, unit
-    )
+    error = from_first[last].max() / Z95
+    values["total_shift"] = Value.normal(np.hypot(*shifts[last]), error, unit)
     table = {"frame": np.arange(len(shifts))}
     table |= {f"shift_{axis}_{unit}": shifts[:, at] for at, axis in enumerate("yx")}
     table |= {f"ci95_{axis}_{unit}": from_first[:, at] for at, axis in enumerate("yx")}
@@ -85,9 +84,8 @@ def _check(series: Dataset) -> None:
             f"Give two or more frames of at least {_LEAST_SIDE_PX} pixels a side.",
         )
     kind = series.data.dtype.kind
-    if kind == "c" or (
-        kind == "f" and not all(np.isfinite(p).all() for _, p in slabs(series.data))
-    ):
+    finite = kind != "f" or all(np.isfinite(piece).all() for _, piece in slabs(series.data))
+    if kind == "c" or not finite:
         raise Declined(
             "The frames have values that are NaN, infinite or complex.", "Crop to the valid part."
         )
