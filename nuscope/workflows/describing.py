@@ -14,6 +14,7 @@ from nuscope.model.errors import InvalidArgument, Refused, Unreadable, suggest
 from nuscope.model.jsonable import plain
 from nuscope.model.provenance import Provenance
 from nuscope.model.result import Result
+from nuscope.registry.fitting import fitting
 from nuscope.workflows.answers import result_answer, signal_answer, table_rows
 
 _PAGE_CHARACTERS = 5000
@@ -21,7 +22,7 @@ _FILES_A_PAGE = 60
 
 
 def describe(path: PathLike, signal: Signal = None) -> dict[str, Any]:
-    """What a file holds, its calibration, its verdict and the operations that fit it."""
+    """What a file holds, its calibration, its verdict and the operations and skills for it."""
     opened = open_file(path)
     answer: dict[str, Any] = {"file": str(opened.path), "status": opened.report.status}
     if opened.result is not None:
@@ -37,6 +38,8 @@ def describe(path: PathLike, signal: Signal = None) -> dict[str, Any]:
             "operations": [op.name for op in catalog.operations() if op.fits(main)],
             "warnings": main.warnings,
         }
+    sealed = opened.report.status != "unsealed"
+    answer["skills"] = [skill.name for skill in fitting([main] if opened.signals else [], sealed)]
     return plain(answer)
 
 

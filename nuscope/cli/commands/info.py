@@ -45,6 +45,7 @@ def _text(answer: dict[str, Any]) -> str:
                 for each in answer["signals"]
             ]
         rows.append(("operations", ", ".join(answer["operations"])))
+        rows.append(("skills", ", ".join(answer["skills"])))
         lines += [aligned(rows), *(f"warning: {warning}" for warning in answer["warnings"])]
     if "result" in answer:
         lines.append(result_text(answer["result"]))

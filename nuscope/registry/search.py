@@ -1,0 +1,80 @@
+"""Ranking skills for a request in plain words.
+
+The score is BM25F (Robertson and Zaragoza, 2009) over the terms of `vocabulary`, without length
+normalisation: a term counts by its rarity among skills, and by the fields in which a skill has it.
+"""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from difflib import get_close_matches
+from functools import cache
+
+from nuscope.registry.location import bundled
+from nuscope.registry.skill import Skill, all_skills, read_yaml
+from nuscope.registry.vocabulary import CONCEPT, stems, vocabulary, words
+
+_SATURATION = 2.5
+_PAIR_WEIGHT, _CONCEPT_WEIGHT = 0.5, 1.2
+_SHORTEST_TYPO, _TYPO_LIKENESS = 5, 0.83
+Cues = Mapping[str, Mapping[str, str]]
+
+
+def _fields(skill: Skill, cues: Mapping[str, str]) -> Iterator[tuple[float, str]]:
+    yield 3.0, cues.get("about", "")
+    yield 1.2, cues.get("also", "")
+    yield 1.5, f"{skill.name}, {skill.title}"
+    yield 1.0, f"{skill.metadata['tags']}, {skill.metadata['technique']}"
+    yield 1.0, skill.description
+    # The later paragraphs of Scope say what a skill cannot do.
+    yield 0.2, skill.sections.get("Scope", "").partition("\n\n")[0]
+
+
+class SearchIndex:
+    def __init__(self, skills: Sequence[Skill], cues: Cues) -> None:
+        self._names = {skill.name for skill in skills}
+        self._spellings = set(vocabulary().spellings)
+        counts: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+        for skill in skills:
+            for weight, text in _fields(skill, cues.get(skill.name, {})):
+                phrases = [words(phrase) for phrase in re.split(r"[,.;:] ", text)]
+                self._spellings.update(*phrases)
+                for term in set().union(*map(vocabulary().terms, phrases)):
+                    counts[term][skill.name] += weight
+        self._stems = set(stems(list(self._spellings)))
+        self.weights = {term: _weigh(term, found, len(skills)) for term, found in counts.items()}
+
+    def scores(self, request: str) -> dict[str, float]:
+        """Each skill that has something in common with the request, the best first."""
+        totals: dict[str, float] = defaultdict(float)
+        for term in sorted(vocabulary().terms([self._corrected(w) for w in words(request)])):
+            for name, weight in self.weights.get(term, {}).items():
+                totals[name] += weight
+        for name in self._names.intersection(re.findall(r"[\w-]+", request.lower())):
+            totals[name] += 100
+        return dict(sorted(totals.items(), key=lambda item: (-item[1], item[0])))
+
+    def _corrected(self, word: str) -> str:
+        if len(word) < _SHORTEST_TYPO or stems([word])[0] in self._stems:
+            return word
+        alike = [w for w in self._spellings if w[0] == word[0] and abs(len(w) - len(word)) < 2]
+        return next(iter(get_close_matches(word, alike, 1, _TYPO_LIKENESS)), word)
+
+
+def _weigh(term: str, counts: Mapping[str, float], skills: int) -> dict[str, float]:
+    shares = {name: count / (count + _SATURATION) for name, count in counts.items()}
+    # A passing mention makes a term less common than being about it does.
+    spread = sum(shares.values()) / max(shares.values())
+    rarity = math.log(1 + skills / spread)
+    kind = _CONCEPT_WEIGHT if term.startswith(CONCEPT) else _PAIR_WEIGHT if " " in term else 1.0
+    return {name: kind * rarity * share for name, share in shares.items()}
+
+
+def read_cues() -> Cues:
+    return read_yaml((bundled("registry") / "search/cues.yaml").read_text(encoding="utf-8"))
+
+
+@cache
+def search_index() -> SearchIndex:
+    return SearchIndex(all_skills(), read_cues())

@@ -1,0 +1,64 @@
+"""Text as search terms: stems, pairs of stems, and the concepts of registry/search/words.yaml."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import pairwise
+from threading import Lock
+
+from Stemmer import Stemmer
+
+from nuscope.registry.location import bundled
+from nuscope.registry.skill import read_yaml
+
+CONCEPT = "#"
+_LONGEST_PHRASE = 4
+_ARTICLES = {"a", "an", "the", "my", "our", "your", "these", "those", "this", "that", "its", "s"}
+_stemmer, _stemming = Stemmer("english"), Lock()  # a stemmer serves one thread at a time
+
+
+def words(text: str) -> list[str]:
+    """Lower-case words without accents or articles, with -ise spelled -ize."""
+    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold()))
+    american = re.sub(r"(?<=[a-z]{3}[iy])s(?=(?:e|es|ed|ing|ation)\b)", "z", bare)
+    return [word for word in re.findall(r"[^\W_]+", american) if word not in _ARTICLES]
+
+
+def stems(spelled: Sequence[str]) -> list[str]:
+    with _stemming:
+        return _stemmer.stemWords(spelled)
+
+
+class Vocabulary:
+    """What microscopists' words mean: each concept is a list of the phrases that express it."""
+
+    def __init__(self, concepts: dict[str, str], ignored: str) -> None:
+        self._ignored = set(stems(words(ignored)))
+        self.spellings = set(words(" ".join([ignored, *concepts.values()])))
+        self._concepts: dict[tuple[str, ...], set[str]] = defaultdict(set)
+        for concept, phrases in concepts.items():
+            for phrase in phrases.split(","):
+                self._concepts[tuple(stems(words(phrase)))].add(CONCEPT + concept)
+
+    def terms(self, spelled: Sequence[str]) -> set[str]:
+        stemmed = stems(spelled)
+        kept = [stem for stem in stemmed if stem not in self._ignored and not stem.isdecimal()]
+        return {*kept, *map(" ".join, pairwise(kept)), *self._concepts_in(stemmed)}
+
+    def _concepts_in(self, stemmed: list[str]) -> Iterator[str]:
+        """The longest phrase wins, so that `zero loss` is not also about losing something."""
+        covered = 0
+        for start in range(len(stemmed)):
+            for end in range(min(start + _LONGEST_PHRASE, len(stemmed)), max(start, covered), -1):
+                if (phrase := tuple(stemmed[start:end])) in self._concepts:
+                    yield from self._concepts[phrase]
+                    covered = end
+                    break
+
+
+@cache
+def vocabulary() -> Vocabulary:
+    table = read_yaml((bundled("registry") / "search/words.yaml").read_text(encoding="utf-8"))
+    return Vocabulary(table["concepts"], table["ignored"])
