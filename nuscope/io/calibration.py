@@ -10,6 +10,8 @@ from nuscope.model.dataset import Axis, Dataset
 from nuscope.model.units import to_standard
 
 _PLAUSIBLE = {"nm": (1e-4, 1e7), "1/nm": (1e-7, 1e2), "eV": (1e-5, 1e3)}
+_SCREEN_DPI = (72, 96, 150, 300, 600)
+"""Converters turn these into lengths: 72 dpi becomes a pixel of 352.8 µm."""
 _EVEN_WITHIN_STEPS = 0.02
 
 
@@ -23,6 +25,8 @@ def checked_axis(
     factor, ours = standard
     low, high = _PLAUSIBLE[ours]
     if not low <= scale * factor <= high:
+        return Axis(name, size)
+    if ours == "nm" and any(abs(scale * factor * dpi / 25.4e6 - 1) < 3e-4 for dpi in _SCREEN_DPI):
         return Axis(name, size)
     is_position = ours == "nm" and name != "wavelength"
     return Axis(name, size, scale * factor, ours, 0.0 if is_position else offset * factor)

@@ -1,14 +1,22 @@
 """Colour pictures as signals of one value a pixel."""
 
+from operator import itemgetter
+
 import numpy as np
+
+from nuscope.io.lazy import transformed
+from nuscope.model.arrays import LAZY_BYTES, Array
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
-def planes(pixels: np.ndarray) -> dict[str, np.ndarray]:
+def planes(pixels: Array) -> dict[str, Array]:
     """Grey first, then red, green and blue if they differ. Colour is the last axis."""
-    red = pixels[..., 0]
-    if pixels.shape[-1] < 3 or (pixels[..., 1:3] == red[..., None]).all():
-        return {"image": np.ascontiguousarray(red)}
-    colours = {name: pixels[..., at] for at, name in enumerate(("red", "green", "blue"))}
-    return {"luminance": pixels[..., :3] @ _LUMA} | colours
+    if pixels.nbytes <= LAZY_BYTES:
+        pixels = np.asarray(pixels[:])
+    red, *others = (transformed(pixels, itemgetter((..., at))) for at in range(pixels.shape[-1]))
+    in_memory = isinstance(pixels, np.ndarray)
+    if len(others) < 2 or (in_memory and all(np.array_equal(red, other) for other in others[:2])):
+        return {"image": red}
+    luminance = transformed(pixels, lambda frames: frames[..., :3] @ _LUMA)
+    return {"luminance": luminance, "red": red, "green": others[0], "blue": others[1]}

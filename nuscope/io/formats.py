@@ -35,6 +35,7 @@ def _rosetta(name: str, endings: str, plugin: str, holds: str) -> Format:
 
 
 FOLDER = Format("Folder of slices", (), "folder", "one volume, in natural order")
+ZARR = Format("Zarr", (".zarr",), "zarr", "OME-Zarr, bare arrays")
 FORMATS = (
     Format(
         "TIFF",
@@ -61,6 +62,12 @@ FORMATS = (
     _rosetta("Blockfile", ".blo", "blockfile", "4D-STEM"),
     _rosetta("Merlin", ".mib", "quantumdetector", "diffraction, 4D-STEM"),
     _rosetta("HyperSpy", ".hspy .hdf5 .h5", "hspy", "any signal"),
+    Format("Nanoscope", (".spm", ".di", ".001"), "afm.nanoscope", "AFM; any three-digit ending"),
+    Format("Gwyddion", (".gwy",), "afm.gwyddion", "AFM"),
+    Format("Asylum", (".ibw",), "afm.asylum", "AFM"),
+    Format("JPK", (".jpk", ".jpk-qi-image"), "afm.jpk", "AFM"),
+    Format("Nanonis", (".sxm",), "afm.nanonis", "AFM, STM"),
+    ZARR,
     Format("NumPy", (".npy",), "npy", "a bare array"),
     FOLDER,
 )

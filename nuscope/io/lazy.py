@@ -91,9 +91,18 @@ def top_rows(array: Array, rows: int) -> Array:
     return by_frames((rows, array.shape[1]), array.dtype, lambda start, stop: array[start:stop])
 
 
+def layer(array: Array, axis: int, at: int) -> Array:
+    """The array at one index of an axis."""
+    if axis or not isinstance(array, LazyArray):
+        return transformed(array, lambda frames: frames.take(at, axis))
+    return by_frames(array.shape[1:], array.dtype, lambda start, stop: array[at, start:stop])
+
+
 def flat_file(path: Path, offset: int, shape: Sequence[int], dtype: DTypeLike) -> LazyArray:
     """Values stored one after another, in C order. A file too short for them is refused."""
     stored, frame = np.dtype(dtype), tuple(int(size) for size in shape[1:])
+    if offset < 0 or min(shape) < 1:
+        raise ValueError(f"its header gives the size {tuple(shape)}, at byte {offset}")
     frame_bytes = math.prod(frame) * stored.itemsize
     require_bytes(path, offset + int(shape[0]) * frame_bytes)
     stream = path.open("rb", buffering=0)

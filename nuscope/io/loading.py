@@ -34,7 +34,7 @@ class Opened:
         names = [dataset.name for dataset in self.signals]
         if signal is None:
             return next((at for at, d in enumerate(self.signals) if fits is None or fits(d)), 0)
-        for spell in (str, str.casefold):
+        for spell in (str, str.casefold, _without_direction):
             spelled = [spell(name) for name in names]
             if isinstance(signal, str) and spell(signal) in spelled:
                 return spelled.index(spell(signal))
@@ -69,6 +69,10 @@ class Opened:
 
     def everything(self) -> Result | list[Dataset]:
         return self.result or self.take(range(len(self.signals)))
+
+
+def _without_direction(name: str) -> str:
+    return name.casefold().removesuffix(" (trace)").removesuffix(" (retrace)")
 
 
 def open_file(path: PathLike) -> Opened:

@@ -11,7 +11,7 @@ import numpy as np
 
 from nuscope.io import angles
 from nuscope.io.calibration import sourced
-from nuscope.io.formats import FOLDER, Contents, Format, format_of
+from nuscope.io.formats import FOLDER, ZARR, Contents, Format, format_of
 from nuscope.io.lazy import working_type
 from nuscope.io.sidecars import beside
 from nuscope.model.arrays import LazyArray
@@ -38,7 +38,8 @@ def read_raw(path: Path) -> Contents:
 def _format(path: Path) -> Format:
     known = format_of(path)
     if path.is_dir():
-        return known if known and known.reader == "zarr" else FOLDER
+        marks = ("zarr.json", ".zarray", ".zgroup")
+        return ZARR if any((path / mark).exists() for mark in marks) else FOLDER
     if known is None:
         raise Unreadable(
             f"{path.name} is of no format that we read.", "`nuscope formats` lists those that are."
@@ -56,6 +57,7 @@ def _explained(path: Path, known: Format) -> Iterator[None]:
         ):
             raise
         cause = error.message if isinstance(error, NuscopeError) else str(error)
+        cause = f"it lacks {cause}" if isinstance(error, KeyError) else cause
         cause = " ".join(cause.split())[:200].rstrip(".") or type(error).__name__
         raise Unreadable(
             f"{path.name} cannot be read as {known.name} ({cause}).",

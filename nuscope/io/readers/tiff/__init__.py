@@ -1,46 +1,133 @@
 """TIFF: the pixels through tifffile, and their meaning from whichever vendor's header is there."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from tifffile import TiffFile
 
-from nuscope.io.calibration import checked_axis
+from nuscope.io.calibration import image_names
 from nuscope.io.colour import planes
 from nuscope.io.formats import Contents
-from nuscope.io.readers.tiff import imagej, thermo, zeiss
-from nuscope.io.readers.tiff.header import Header
+from nuscope.io.lazy import layer
+from nuscope.io.readers import sem_text
+from nuscope.io.readers.afm import park
+from nuscope.io.readers.header import Header, agree, best, without_scale
+from nuscope.io.readers.tiff import cameras, imagej, ome, thermo, zeiss
+from nuscope.io.readers.tiff.pixels import Image, OpenTiff
+from nuscope.model.arrays import Array
 from nuscope.model.dataset import Dataset
-from nuscope.model.metadata import Metadata
 
-_VENDORS = (thermo, zeiss, imagej)
-_NAMES = {"Y": "y", "X": "x", "Z": "z"}
+_VENDORS = (
+    thermo.phenom,
+    thermo.from_settings,
+    thermo.from_xml,
+    zeiss.header,
+    cameras.sightx,
+    cameras.olympus,
+    cameras.tvips,
+    ome.header,
+    cameras.gatan,
+    imagej.header,
+)
+_TESCAN_TAG, _HITACHI_TAG = 50431, 40092
+_MOST_CHANNELS = 4
 
 
 def read(path: Path) -> Contents:
-    with TiffFile(path) as tiff:
-        series = tiff.series[0]
-        pixels, letters = series.asarray(), series.axes
-        found = {"image": pixels}
-        if "S" in letters:
-            found = planes(np.moveaxis(pixels, letters.index("S"), -1))
-        grey = next(iter(found.values()))
-        headers = (vendor.header(tiff, grey) for vendor in _VENDORS)
-        header = next(filter(None, headers), Header(Metadata(format="TIFF")))
-    names = [_NAMES.get(letter, "frame") for letter in letters.replace("S", "")]
-    return Contents([_dataset(name, plane, names, header) for name, plane in found.items()])
+    file = OpenTiff(path)
+    tags = file.tiff.pages.first.tags
+    if park.VALUES_TAG in tags and park.HEADER_TAG in tags:
+        return park.read_tags(path, tags)
+    imagej.require_every_image(file.tiff)
+    if _is_stack_of_series(file.tiff.series):
+        file = OpenTiff(path, is_shaped=False)
+    numbered = list(enumerate(file.tiff.series))
+    if not file.tiff.is_ome:  # a preview may come before the image
+        numbered.sort(key=lambda each: (-_grey_size(each[1]), "S" in each[1].axes))
+    signals: list[Dataset] = []
+    sidecars: list[Path] = []
+    for index, series in numbered:
+        found, header = _signals(file, series, index, is_main=not signals)
+        signals += found
+        sidecars += header.sidecars
+    return Contents(signals, sidecars)
 
 
-def _dataset(name: str, pixels: np.ndarray, axis_names: list[str], header: Header) -> Dataset:
-    image = pixels[..., : header.image_rows, :]
-    axes = tuple(
-        checked_axis(axis, size, *header.scales.get(axis, (None, None)))
-        for axis, size in zip(axis_names, image.shape, strict=True)
-    )
-    metadata = replace(
-        header.metadata,
-        databar_rows=pixels.shape[-2] - image.shape[-2] or None,
-        calibration_source=header.metadata.calibration_source if axes[-1].unit else None,
-    )
-    return Dataset(image, axes, name, None, metadata, header.vendor)
+def _is_stack_of_series(series: list[Any]) -> bool:
+    """Slices that were appended one by one, each of which tifffile takes for an array."""
+    alike = {(each.kind, each.axes, each.shape, each.dtype) for each in series}
+    return len(series) > 1 and len(alike) == 1 and alike.pop()[:2] == ("shaped", "YX")
+
+
+def _grey_size(series: Any) -> int:
+    return series.size // series.sizes.get("sample", 1)
+
+
+def _signals(
+    file: OpenTiff, series: Any, index: int, is_main: bool
+) -> tuple[list[Dataset], Header]:
+    found, letters = _grey(file.series(series), series)
+    image = Image(file.tiff, series.keyframe, next(iter(found.values())), index)
+    header = best(_headers(image, file.path if is_main else None))
+    if series.kind in ("generic", "uniform") and len(series) > 1 and header.scales:
+        header = _if_constant(header, replace(image, page=series[-1].aspage()))
+    if _has_channels(letters, image.pixels.shape, header):
+        found = _channels(image.pixels, letters.index("C"), header)
+        letters = letters.replace("C", "")
+    elif series.kind == "ome" and series.name and "image" in found:
+        found = {series.name: found["image"]}
+    names = _axis_names(letters, header)
+    return [header.dataset(name, plane, names) for name, plane in found.items()], header
+
+
+def _grey(pixels: Array, series: Any) -> tuple[dict[str, Array], str]:
+    """Images of one value a pixel, and the letters of their axes."""
+    letters = series.axes
+    if pixels.ndim == 1:
+        return {"image": pixels[:][None]}, "YX"
+    if letters.endswith("S"):
+        return planes(pixels), letters[:-1]
+    # tifffile marks any three or four frames as colour planes, unless it is told otherwise.
+    if "S" in letters and series.kind != "shaped" and series.keyframe.photometric == 2:
+        return planes(np.moveaxis(pixels[:], letters.index("S"), -1)), letters.replace("S", "")
+    return {"image": pixels}, letters
+
+
+def _headers(image: Image, path: Path | None) -> Iterator[Header | None]:
+    for vendor in _VENDORS:
+        yield vendor(image)
+    yield sem_text.tescan(image.text(_TESCAN_TAG), image.pixels)
+    if path is not None:
+        yield sem_text.sidecar_header(path, image.pixels, image.dpi)
+    yield sem_text.hitachi(image.text(_HITACHI_TAG, "utf-16-le"), image.pixels)
+
+
+def _if_constant(header: Header, last: Image) -> Header:
+    one, other = header.axis("x", 1), best(_headers(last, None)).axis("x", 1)
+    if one.unit and other.unit and not agree(one.scale, other.scale):
+        return without_scale(header, "The first and last pages were taken at different scales")
+    return header
+
+
+def _has_channels(letters: str, shape: tuple[int, ...], header: Header) -> bool:
+    """Not in a lone series that tifffile has called channels for want of a better name."""
+    if letters == "CYX" and not any(header.channels):
+        return shape[0] <= _MOST_CHANNELS and header.axis("z", 1).unit is None
+    return "C" in letters
+
+
+def _channels(pixels: Array, axis: int, header: Header) -> dict[str, Array]:
+    found: dict[str, Array] = {}
+    for at in range(pixels.shape[axis]):
+        name = header.channels[at] if at < len(header.channels) else None
+        found[name if name and name not in found else f"channel {at}"] = layer(pixels, axis, at)
+    return found
+
+
+def _axis_names(letters: str, header: Header) -> list[str]:
+    if len(letters) > 3 and not set(letters) & set("ZT"):
+        return list(image_names(len(letters)))
+    is_depth = len(letters) == 3 and letters[0] != "T" and header.axis("z", 1).unit
+    return [*("z" if is_depth or letter == "Z" else "frame" for letter in letters[:-2]), "y", "x"]

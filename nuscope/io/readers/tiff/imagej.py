@@ -1,20 +1,40 @@
 """ImageJ images and stacks."""
 
-import numpy as np
+import re
+
 from tifffile import TiffFile
 
-from nuscope.io.readers.tiff.header import Header, Scale, number
+from nuscope.io.readers.header import Header, Scale
+from nuscope.io.readers.tiff.pixels import Image
+from nuscope.io.text import number
 from nuscope.model.metadata import Metadata
 
+_ESCAPE = re.compile(r"\\u([0-9A-Fa-f]{4})")
 
-def header(tiff: TiffFile, pixels: np.ndarray) -> Header | None:
-    vendor = tiff.imagej_metadata
-    if not vendor:
+
+def header(image: Image) -> Header | None:
+    vendor = image.tiff.imagej_metadata
+    if not vendor or image.index:
         return None
-    unit = str(vendor.get("unit", "")).replace("\\u00B5", "µ").replace("\\u00C5", "Å")
-    scales: dict[str, Scale] = {"z": (number(vendor.get("spacing")), vendor.get("zunit", unit))}
-    for axis, tag in (("y", "YResolution"), ("x", "XResolution")):
-        count, length = tiff.pages.first.tags.valueof(tag, (0, 0))
-        scales[axis] = (length / count if count else None, vendor.get(f"{axis}unit", unit))
+
+    def unit(axis: str) -> str:
+        written = str(vendor.get(f"{axis}unit", vendor.get("unit", "")))
+        return _ESCAPE.sub(lambda found: chr(int(found[1], 16)), written)
+
+    scales: dict[str, Scale] = {
+        "z": (number(vendor.get("spacing")), unit("z")),
+        "y": (image.per_pixel(283), unit("y")),
+        "x": (image.per_pixel(282), unit("x")),
+    }
     metadata = Metadata(format="ImageJ TIFF", calibration_source="ImageJ unit and resolution")
-    return Header(metadata, scales, vendor=vendor)
+    # Values in nm are heights, unless a calibration function (cf) still has to be applied.
+    heights = vendor.get("vunit") == "nm" and "cf" not in vendor
+    return Header(metadata, scales, vendor=vendor, unit="nm" if heights else None)
+
+
+def require_every_image(tiff: TiffFile) -> None:
+    """tifffile would give the first image of a stack that is cut short, as if it were all."""
+    if tiff.is_imagej and tiff.series[0].kind not in ("imagej", "shaped", "ome"):
+        claimed = number((tiff.imagej_metadata or {}).get("images")) or 1
+        if claimed > len(tiff.pages):
+            raise EOFError(f"it is cut short: its header lists {claimed:g} images")
