@@ -1,7 +1,7 @@
 """The single declaration of an operation, and the check → compute → record that runs it."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import update_wrapper
 from typing import TYPE_CHECKING, Any
@@ -15,7 +15,8 @@ from nuscope.model.arrays import LazyArray, freeze, is_frozen
 from nuscope.model.caller import progress
 from nuscope.model.dataset import Dataset, Kind
 from nuscope.model.errors import Declined, InvalidArgument, MissingInput
-from nuscope.model.provenance import Provenance
+from nuscope.model.jsonable import plain
+from nuscope.model.provenance import SOFTWARE, Provenance, Step
 from nuscope.model.result import Result
 from nuscope.seal.tracking import record, up_to_date
 
@@ -60,14 +61,11 @@ class Operation:
         return dataset.kind in self.kinds and (self._prefers is None or self._prefers(dataset))
 
     def __call__(self, data: Dataset | Result, /, *ordered: Any, **named: Any) -> Result:
-        dataset = data_of(data)
         given = dict(zip(self.parameters.names, ordered, strict=False))
         if len(given) < len(ordered) or given.keys() & named.keys():
             raise InvalidArgument(f"{self.name} got too many arguments.", "Give each by name.")
-        self._check(dataset)
-        params = self.parameters.check(given | named)
-        parents = [("data", up_to_date(dataset))]
-        recorded = {name: _record_inputs(name, value, parents) for name, value in params.items()}
+        dataset = data_of(data)
+        params, recorded, parents = self._bind(dataset, given | named)
         progress(0, 1, self.name)
 
         result = self._function(self._prepared(dataset), **params)
@@ -80,7 +78,34 @@ class Operation:
         record(result, self.name, recorded, parents)
         return result
 
-    def _check(self, dataset: Dataset) -> None:
+    def made(self, result: Result, data: Dataset | Result, given: Mapping[str, Any]) -> bool:
+        """Whether this release, given these data and parameters, is what made `result`."""
+        _, recorded, parents = self._bind(data_of(data), given)
+        steps = result.provenance.steps
+        if (steps[-1].op, steps[-1].software, steps[-1].params) != (
+            self.name,
+            SOFTWARE,
+            plain(recorded),
+        ):
+            return False
+        heads = [str(parent.head.digest) for _, parent in parents if parent.head]
+        earlier = (step for _, parent in parents for step in parent.steps)
+        return heads == [str(item.digest) for item in steps[-1].inputs] and _inputs_of(
+            earlier
+        ) <= _inputs_of(steps)
+
+    def _bind(
+        self, dataset: Dataset, given: Mapping[str, Any]
+    ) -> tuple[dict[str, Any], dict[str, Any], list[tuple[str, Provenance]]]:
+        """The checked parameters, the same as they are recorded, and every input's history."""
+        self.check(dataset)
+        params = self.parameters.check(given)
+        parents = [("data", up_to_date(dataset))]
+        recorded = {name: _record_inputs(name, value, parents) for name, value in params.items()}
+        return params, recorded, parents
+
+    def check(self, dataset: Dataset) -> None:
+        """Refuse data of the wrong kind, or without the calibration that is needed."""
         if dataset.kind not in self.kinds:
             raise Declined(
                 f"{self.name} works on {' or '.join(self.kinds)} data, "
@@ -141,6 +166,10 @@ def _record_inputs(role: str, value: Any, parents: list[tuple[str, Provenance]])
     if isinstance(value, list | tuple):
         return [_record_inputs(f"{role}.{at}", v, parents) for at, v in enumerate(value)]
     return value
+
+
+def _inputs_of(steps: Iterable[Step]) -> set[str]:
+    return {str(item.digest) for step in steps for item in step.inputs}
 
 
 def _detached(made: Dataset, source: Dataset) -> Dataset:

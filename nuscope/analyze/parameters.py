@@ -13,6 +13,7 @@ from pydantic import (
     Field,
     PlainValidator,
     ValidationError,
+    ValidationInfo,
     WithJsonSchema,
     create_model,
 )
@@ -43,10 +44,12 @@ def data_of(content: Any) -> Dataset:
     return content.data
 
 
-def _load_input(given: Any) -> Dataset:
+def _load_input(given: Any, info: ValidationInfo) -> Any:
     from nuscope.io.loading import load
 
-    return data_of(load(given) if isinstance(given, str | os.PathLike) else given)
+    if not isinstance(given, str | os.PathLike):
+        return data_of(given)
+    return info.context(given) if info.context else data_of(load(given))
 
 
 Input = Annotated[
@@ -85,14 +88,19 @@ class Parameters:
                 entry |= choices[0] if len(choices) == 1 else {"anyOf": choices}
         return schema
 
-    def check(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        """Every parameter's value, with defaults filled in and further inputs loaded."""
+    def check(
+        self, given: Mapping[str, Any], on_path: Callable[[Any], Any] | None = None
+    ) -> dict[str, Any]:
+        """Every parameter's value, with defaults filled in and further inputs loaded.
+
+        With `on_path`, an input's path goes to it instead of being loaded.
+        """
         values = {
             name: value.tolist() if isinstance(value, np.generic | np.ndarray) else value
             for name, value in given.items()
         }
         try:
-            checked = dict(self._model.model_validate(values))
+            checked = dict(self._model.model_validate(values, context=on_path))
         except ValidationError as error:
             raise self._explain(error) from None
         for name, value in values.items():

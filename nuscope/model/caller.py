@@ -16,9 +16,13 @@ PathLike = str | os.PathLike[str]
 
 @dataclass(frozen=True)
 class Caller:
-    """The default is a person at their own machine, who may reach any path."""
+    """The default is a person at their own machine, who may reach any path.
+
+    `base` is the folder that relative paths start from, where that is not the usual one.
+    """
 
     roots: tuple[Path, ...] = ()
+    base: Path | None = None
     agent: str | None = None
     on_progress: Callable[[float, float, str], None] | None = None
     cancel: Event | None = None
@@ -49,7 +53,9 @@ def locate(path: PathLike) -> Path:
     text = os.fspath(path)
     if "\0" in text or len(text) > 4096:
         raise InvalidArgument("That is not a usable path.", "Give a file's path.")
-    roots = current().roots
+    roots, base = current().roots, current().base
+    if base is not None and not text.startswith("~"):
+        text = os.path.join(base, text)
     if not roots:
         return Path(os.path.abspath(os.path.expanduser(text)))
     candidates = [Path(os.path.realpath(root / text)) for root in roots]

@@ -9,6 +9,7 @@ from typing import Any
 from nuscope.model.caller import current
 from nuscope.model.version import VERSION
 
+SOFTWARE = f"nuscope-skills {VERSION}"
 UNTRACKED_EDIT = "untracked edit"
 
 
@@ -76,7 +77,7 @@ class Step:
     inputs: tuple[Item, ...]
     outputs: tuple[Item, ...]
     time: str = field(default_factory=now)
-    software: str = f"nuscope-skills {VERSION}"
+    software: str = SOFTWARE
     agent: str | None = field(default_factory=lambda: current().agent)
 
     def to_json(self) -> dict[str, Any]:

@@ -35,13 +35,20 @@ def write_sealed(
     renumber: bool = False,
 ) -> tuple[Path, str]:
     """Write, seal and sign atomically; return where the file is and its seal id."""
+    with atomic_write(path, overwrite=overwrite, renumber=renumber) as draft:
+        author_key = identity.person.public_key if identity else None
+        identifier = write_draft(content, draft.path, author_key)
+        sign_draft(draft.path, identifier, identity)
+    return draft.final, identifier
+
+
+def write_draft(content: Result | Sequence[Dataset], path: Path, author_key: str | None) -> str:
+    """Fill a draft with all but its signature, which needs no private key; return its seal id."""
     datasets = content.datasets() if isinstance(content, Result) else list(content)
     owners = [content] if isinstance(content, Result) else datasets
     histories = [up_to_date(owner) for owner in owners]
-    with (
-        atomic_write(path, overwrite=overwrite, renumber=renumber) as draft,
-        _new_file(draft.path) as file,
-    ):
+    with _open_draft(path, "w") as file:
+        _write_skeleton(file)
         digests: dict[str, str] = {}
         record: dict[str, Any] = {"signals": _write_signals(file, datasets, digests)}
         if isinstance(content, Result):
@@ -49,25 +56,20 @@ def write_sealed(
         record["heads"] = [history.head.to_json() for history in histories if history.head]
         file[layout.CONTENT] = text(json.dumps(plain(record)))
         _write_provenance(file, Provenance.joined(histories))
-        identifier = _seal(file, digests, identity)
-    return draft.final, identifier
+        return _seal(file, digests, author_key)
+
+
+def sign_draft(path: Path, identifier: str, identity: Identity | None) -> None:
+    """Complete a draft with its author's signature, or with none."""
+    with _open_draft(path, "r+") as file:
+        file[manifest.SIGNATURES] = text(sign(identity, identifier, "author") if identity else b"")
 
 
 @contextmanager
-def _new_file(path: Path) -> Iterator[h5py.File]:
+def _open_draft(path: Path, mode: str) -> Iterator[h5py.File]:
     # The 1.10 format checksums its metadata; with no chunk cache, a full disk raises, not crashes.
-    file = h5py.File(path, "w", libver=("v110", "v110"), rdcc_nbytes=0, locking=False)
+    file = h5py.File(path, mode, libver=("v110", "v110"), rdcc_nbytes=0, locking=False)
     try:
-        layout.set_attributes(
-            file,
-            NX_class="NXroot",
-            default="entry",
-            file_format="HyperSpy",
-            file_format_version="3.3",
-        )
-        entry = group(file, "entry", "NXentry")
-        group(entry, "record")
-        group(entry, "seal")
         yield file
         file.close()
     except RuntimeError as error:  # how h5py reports a flush that failed
@@ -75,6 +77,19 @@ def _new_file(path: Path) -> Iterator[h5py.File]:
     finally:
         with suppress(OSError, RuntimeError):
             file.close()
+
+
+def _write_skeleton(file: h5py.File) -> None:
+    layout.set_attributes(
+        file,
+        NX_class="NXroot",
+        default="entry",
+        file_format="HyperSpy",
+        file_format_version="3.3",
+    )
+    entry = group(file, "entry", "NXentry")
+    group(entry, "record")
+    group(entry, "seal")
 
 
 def _write_signals(
@@ -158,13 +173,9 @@ def _write_provenance(file: h5py.File, history: Provenance) -> None:
             holder[name] = text(stored)
 
 
-def _seal(file: h5py.File, digests: Mapping[str, str], identity: Identity | None) -> str:
+def _seal(file: h5py.File, digests: Mapping[str, str], author_key: str | None) -> str:
     found = manifest.survey(file)
     manifest.add_digests(found, digests)
-    statement = Statement.new(
-        found.entries, identity.person.public_key if identity else None
-    ).to_bytes()
-    identifier = seal_id(statement)
+    statement = Statement.new(found.entries, author_key).to_bytes()
     file[manifest.STATEMENT] = text(statement)
-    file[manifest.SIGNATURES] = text(sign(identity, identifier, "author") if identity else b"")
-    return identifier
+    return seal_id(statement)
