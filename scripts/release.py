@@ -1,10 +1,11 @@
-"""Cut a release: set the version, re-pin the skills and record their results' digests."""
+"""Cut a release: set the version, re-pin the skills, record their digests and write the index."""
 
 import argparse
 import json
 import re
 from pathlib import Path
 
+from nuscope.registry.index import write_index
 from nuscope.registry.skill import Skill, requirements, skill_folders
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -24,6 +25,7 @@ def release(version, root=ROOT):
         (skill.folder / "requirements.txt").write_text(requirements(version))
     releases[version] = {skill.name: skill.recorded_digest() for skill in skills}
     listing.write_text(json.dumps(releases, indent=1) + "\n")
+    write_index(root)
 
 
 def _numbers(version):

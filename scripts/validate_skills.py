@@ -1,35 +1,61 @@
-"""Check every skill's files and pin; with --run, run its verify.py too."""
+"""Check the skills against every rule of docs/skills.md, and report all findings at once."""
 
 import argparse
-import json
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 from nuscope import __version__
-from nuscope.registry.skill import Skill, requirements, skill_folders
+from nuscope.model.errors import NuscopeError
+from nuscope.registry.index import write_index
+from nuscope.registry.validation import validate
 
 ROOT = Path(__file__).resolve().parents[1]
-FILES = ("examples/invoke.json", "fixtures/generate.py", "fixtures/recorded.json", "verify.py")
-SECTIONS = ("Scope", "Safety", "Usage", "Reproducibility")
 
 
-def findings(skill, run):
-    yield from (f"add {name}" for name in FILES if not (skill.folder / name).exists())
-    yield from (f"add the section {name}" for name in SECTIONS if f"## {name}\n" not in skill.body)
-    released = json.loads((ROOT / "registry/releases.json").read_bytes()).get(__version__, {})
-    pinned = (skill.folder / "requirements.txt").read_text() == requirements(__version__)
-    if not pinned or released.get(skill.name) != skill.recorded_digest():
-        yield "its pin or recorded result is not the release's; run scripts/release.py"
-    if run and subprocess.run([sys.executable, skill.folder / "verify.py"]).returncode:
-        yield "verify.py failed"
+def clean_environment(folder):
+    """Build the wheel into dist, install it with no extras in `folder`, and give its Python."""
+    from uv import find_uv_bin
+
+    def uv(*words):
+        if subprocess.run([find_uv_bin(), "--quiet", *words], cwd=ROOT).returncode:
+            sys.exit(f"`uv {words[0]}` failed, so no skill was run. Its message is above.")
+
+    uv("build", "--wheel", "--no-build-isolation", "--python", sys.executable, "--out-dir", "dist")
+    uv("venv", "--python", sys.executable, folder)
+    python = folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+    wheel = ROOT / f"dist/nuscope_skills-{__version__}-py3-none-any.whl"
+    uv("pip", "install", "--python", python, "--constraint", "constraints.txt", wheel)
+    return python
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help="default: every skill")
+    parser.add_argument(
+        "--run",
+        action="store_true",
+        help="also run each verify.py on the wheel in a clean environment, and prove it can fail",
+    )
+    parser.add_argument("--here", action="store_true", help="as --run, but in this environment")
+    parser.add_argument("--write-index", action="store_true", help="first write the index anew")
+    options = parser.parse_args()
+    if options.write_index:
+        write_index(ROOT)
+    with tempfile.TemporaryDirectory() as scratch:
+        python = Path(sys.executable) if options.here else None
+        if options.run and not python:
+            python = clean_environment(Path(scratch, "environment"))
+        findings = validate(ROOT, [Path(name).name for name in options.names], python)
+    count = len(options.names or list(ROOT.glob("skills/*/SKILL.md")))
+    proven = "; each passed its checks, and each check can fail" if python else ""
+    print("\n".join(map(str, findings)) or f"{count} skills are valid{proven}.")
+    return bool(findings)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--run", action="store_true")
-    run = parser.parse_args().run
-    skills = [Skill.read(folder) for folder in skill_folders(ROOT / "skills")]
-    found = [f"{skill.name}: {finding}" for skill in skills for finding in findings(skill, run)]
-    print("\n".join(found) or f"{len(skills)} skills are valid")
-    sys.exit(bool(found))
+    try:
+        sys.exit(main())
+    except NuscopeError as error:
+        sys.exit(str(error))

@@ -5,28 +5,22 @@ in a copy of `fixtures/sample`, then checks the answer against `fixtures/sample/
 against `fixtures/recorded.json`. `verify.py --record` writes the latter.
 """
 
-import asyncio
+import argparse
 import json
 import math
-import os
-import shutil
 import sys
-import tempfile
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
 
-from nuscope.io.loading import load
 from nuscope.model.jsonable import plain
-from nuscope.model.result import Result
-from nuscope.seal.identity import create_identity, other_home
+from nuscope.registry.perturbation import wrong_answers
+from nuscope.registry.session import Call, Drive, Json, ask
 
-Json = dict[str, Any]
-Call = Callable[[str, Json], Awaitable[Json]]
-Drive = Callable[[Call, Json], Awaitable[Json]]
 # Processors round differently, so a recorded result may move by this share of its tolerance.
 _RECORDED_SHARE = 0.05
+_MALFORMED = (LookupError, ValueError, TypeError, ArithmeticError, AttributeError, StopIteration)
 
 
 @dataclass(frozen=True)
@@ -39,13 +33,27 @@ class Check:
     tolerance: float | None = None
 
     def within(self, expected: Any, share: float = 1.0) -> bool:
-        if self.tolerance is None or self.measured is None:
+        if self.tolerance is None or self.measured is None or expected is None:
             return self.measured == expected
         return math.isclose(self.measured, expected, rel_tol=0, abs_tol=share * self.tolerance)
 
+    def verdict(self, recorded: "Check | None") -> str:
+        if not self.within(self.truth):
+            return "WRONG"
+        if recorded is None:
+            return "NOT RECORDED"
+        if not self.within(recorded.measured, _RECORDED_SHARE):
+            return f"CHANGED from the recorded {recorded.measured}"
+        if not math.isclose(self.tolerance or 0, recorded.tolerance or 0, rel_tol=_RECORDED_SHARE):
+            return f"CHANGED from the recorded tolerance {recorded.tolerance}"
+        return "ok"
+
+
+Checks = Callable[[Json, Json], Sequence[Check]]
+
 
 def near(name: str, measured: Any, truth: float, *, rel: float = 0, abs: float = 0) -> Check:
-    return Check(name, plain(measured), truth, max(abs, rel * math.fabs(truth)))
+    return Check(name, plain(measured), plain(truth), float(max(abs, rel * math.fabs(truth))))
 
 
 def equal(name: str, measured: Any, truth: Any) -> Check:
@@ -61,11 +69,7 @@ async def _one_call(call: Call, example: Json) -> Json:
 
 
 def verify(
-    script: str,
-    checks: Callable[[Json, Json], Sequence[Check]],
-    *,
-    serve: Sequence[str] = (),
-    drive: Drive = _one_call,
+    script: str, checks: Checks, *, serve: Sequence[str] = (), drive: Drive = _one_call
 ) -> NoReturn:
     """Run a skill's example and exit with 0 if `checks(answer, truth)` all hold.
 
@@ -73,51 +77,63 @@ def verify(
     further arguments for the server. `drive(call, example)` makes any calls that must come
     before or after the example's, and returns the answer.
     """
+    options = _options()
+    if options.print_serve:
+        print(json.dumps(list(map(str, serve))))
+        sys.exit(0)
     skill = Path(script).resolve().parent
-    example = json.loads((skill / "examples/invoke.json").read_bytes())
     truth = json.loads((skill / "fixtures/sample/truth.json").read_bytes())
-    with tempfile.TemporaryDirectory() as scratch:
-        answer = asyncio.run(_ask(skill, Path(scratch), example, serve, drive))
+    if options.replay:
+        answer = json.loads(options.replay.read_bytes())
+    else:
+        answer = ask(skill, serve, drive, options.figure)
     results = checks(answer, truth)
     record = skill / "fixtures/recorded.json"
-    if "--record" in sys.argv:
+    if options.record:
         record.write_text(json.dumps({c.name: vars(c) for c in results}, indent=1) + "\n")
-    recorded = json.loads(record.read_bytes())
-    failed = not results
+    passed = _report(results, json.loads(record.read_bytes()) if record.exists() else {})
+    if passed and options.prove:
+        passed = _prove(checks, plain(answer), truth, options.prove)
+    sys.exit(int(not passed))
+
+
+def _options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--record", action="store_true", help="keep this run's results as the recorded ones")
+    add("--figure", type=Path, metavar="PNG", help="save the figure of the result")
+    add("--prove", type=Path, metavar="JSON", help="fail each check, and save one wrong answer")
+    add("--replay", type=Path, metavar="JSON", help="judge this saved answer, with no server")
+    add("--print-serve", action="store_true", help="print the server's further arguments")
+    return parser.parse_args()
+
+
+def _report(results: Sequence[Check], recorded: Json) -> bool:
+    passed = bool(results)
     for check in results:
-        before = recorded.get(check.name, {}).get("measured", math.nan)
-        verdict = "ok"
-        if not check.within(check.truth):
-            verdict = "WRONG"
-        elif not check.within(before, _RECORDED_SHARE):
-            verdict = f"CHANGED from the recorded {before}"
-        failed |= verdict != "ok"
+        verdict = check.verdict(Check(**recorded[check.name]) if check.name in recorded else None)
+        passed &= verdict == "ok"
         tolerance = "" if check.tolerance is None else f" ± {check.tolerance:.3g}"
         print(f"{check.name}: {check.measured} (truth {check.truth}{tolerance}) {verdict}")
-    sys.exit(int(failed))
+    for name in sorted(recorded.keys() - {check.name for check in results}):
+        passed = False
+        print(f"{name}: recorded, but NOT CHECKED")
+    return passed
 
 
-async def _ask(
-    skill: Path, scratch: Path, example: Json, serve: Sequence[str], drive: Drive
-) -> Json:
-    from fastmcp import Client
-    from fastmcp.client.transports import StdioTransport
-
-    root, home = scratch / "sample", scratch / "home"
-    shutil.copytree(skill / "fixtures/sample", root, ignore=shutil.ignore_patterns("truth.json"))
-    with other_home(home):
-        create_identity("Skill check key")
-    arguments = ["-m", "nuscope", "serve", "--root", str(root), *serve]
-    environment = dict(os.environ, NUSCOPE_HOME=str(home))
-    transport = StdioTransport(sys.executable, arguments, environment, str(root), keep_alive=False)
-    async with Client(transport) as client:
-
-        async def call(tool: str, arguments: Json) -> Json:
-            return (await client.call_tool(tool, arguments)).structured_content or {}
-
-        answer = await drive(call, example)
-    if answer.get("rows") and "file" in answer:
-        with other_home(home):
-            result = load(answer["file"])
-        answer["table"] = plain(result.table) if isinstance(result, Result) else {}
-    return answer
+def _prove(checks: Checks, answer: Json, truth: Json, keep: Path) -> bool:
+    """Whether, for each check, some change to the tool's answer makes that very check fail."""
+    unproven = {check.name for check in checks(answer, truth)}
+    for wrong in wrong_answers(answer):
+        try:
+            failed = {c.name for c in checks(wrong, truth) if not c.within(c.truth)}
+        except _MALFORMED:
+            continue  # a crash would fail the run, but says nothing of any one check
+        if failed & unproven:
+            unproven -= failed
+            keep.write_text(json.dumps(wrong))
+        if not unproven:
+            return True
+    for name in sorted(unproven):
+        print(f"{name}: CANNOT FAIL, whatever the tool answers")
+    return False

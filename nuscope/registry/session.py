@@ -1,0 +1,88 @@
+"""Talking to a real server about a throw-away copy of a skill's sample."""
+
+import asyncio
+import base64
+import json
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from nuscope.model.jsonable import plain
+
+if TYPE_CHECKING:
+    from fastmcp import Client
+
+Json = dict[str, Any]
+Call = Callable[[str, Json], Awaitable[Json]]
+Drive = Callable[[Call, Json], Awaitable[Json]]
+_FIGURE_WIDTH_PX = 1400
+
+
+@asynccontextmanager
+async def connected(skill: Path, serve: Sequence[str]) -> AsyncIterator["Client"]:
+    """A client of a new server process, which has a key of its own and never sees the truth."""
+    from fastmcp import Client
+    from fastmcp.client.transports import StdioTransport
+
+    from nuscope.seal.identity import create_identity, other_home
+
+    with tempfile.TemporaryDirectory() as scratch, other_home(home := Path(scratch, "home")):
+        root = Path(scratch, "sample")
+        without_truth = shutil.ignore_patterns("truth.json")
+        shutil.copytree(skill / "fixtures/sample", root, ignore=without_truth)
+        create_identity("Skill check key")
+        words = ["-m", "nuscope", "serve", "--root", str(root), *map(str, serve)]
+        environment = dict(os.environ, NUSCOPE_HOME=str(home))
+        transport = StdioTransport(sys.executable, words, environment, str(root), keep_alive=False)
+        async with Client(transport) as client:
+            yield client
+
+
+def ask(skill: Path, serve: Sequence[str], drive: Drive, figure: Path | None = None) -> Json:
+    """The answer to a skill's example."""
+    return asyncio.run(_ask(skill, serve, drive, figure))
+
+
+async def _ask(skill: Path, serve: Sequence[str], drive: Drive, figure: Path | None) -> Json:
+    example = json.loads((skill / "examples/invoke.json").read_bytes())
+    calls: list[tuple[str, Json]] = []
+    async with connected(skill, serve) as client:
+
+        async def call(tool: str, arguments: Json) -> Json:
+            reply = (await client.call_tool(tool, arguments)).structured_content or {}
+            calls.append((tool, reply))
+            return reply
+
+        answer = await drive(call, example)
+        if all(tool != example["tool"] for tool, _ in calls):
+            sys.exit(f"drive never called the example's tool, {example['tool']}.")
+        if figure:
+            replies = [answer, *(reply for _, reply in reversed(calls))]
+            files = [reply.get("file") for reply in replies] + [example["arguments"].get("path")]
+            await _save_figure(client, filter(None, files), figure)
+        if answer.get("rows") and "file" in answer:
+            answer["table"] = _whole_table(answer["file"])
+    return answer
+
+
+def _whole_table(file: str) -> Json:
+    from nuscope.io.loading import load
+    from nuscope.model.result import Result
+
+    result = load(file)
+    return plain(result.table) if isinstance(result, Result) else {}
+
+
+async def _save_figure(client: "Client", files: Iterable[str], figure: Path) -> None:
+    """The picture of the first of these files that has one."""
+    for file in files:
+        arguments = {"path": file, "width": _FIGURE_WIDTH_PX}
+        reply = await client.call_tool("nuscope_preview", arguments, raise_on_error=False)
+        if reply.content[0].type == "image":
+            figure.write_bytes(base64.b64decode(reply.content[0].data))
+            return
