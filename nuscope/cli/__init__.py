@@ -12,6 +12,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from nuscope.cli.output import Output, printable
+from nuscope.cli.progress import progress_bar
 from nuscope.model.errors import InvalidArgument, NuscopeError
 from nuscope.model.version import VERSION
 
@@ -51,7 +52,8 @@ def _run(words: list[str]) -> Output:
     if unknown and not hasattr(arguments, "unknown"):
         parser.error(f"unrecognised arguments: {' '.join(unknown)}")
     arguments.unknown = unknown  # for commands whose options come from a declaration
-    return arguments.run(arguments)
+    with progress_bar():
+        return arguments.run(arguments)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -31,18 +31,21 @@ def cell_text(value: Any) -> str:
     return f"{value:.6g}" if isinstance(value, float) else str(value).replace("\n", " ")
 
 
-def result_text(answer: Mapping[str, Any]) -> str:
-    """The values of an answer with their intervals, a short table, and the warnings."""
-    values = (
+def values_text(values: Mapping[str, Any]) -> str:
+    return aligned(
         (
             name,
             f"{cell_text(value['value'])} {value['unit'] or ''}",
             "95 % interval {:.6g} to {:.6g}".format(*value["ci95"]) if value["ci95"] else "",
         )
-        for name, value in answer["values"].items()
+        for name, value in values.items()
     )
+
+
+def result_text(answer: Mapping[str, Any]) -> str:
+    """The values of an answer with their intervals, a short table, and the warnings."""
     lines = [f"{answer['op']} of {answer['signal']} (input {answer['input_status']})"]
-    lines.append(aligned(values))
+    lines.append(values_text(answer["values"]))
     if answer["rows"] and answer["rows"] == len(answer["head"]) and len(answer["columns"]) < 10:
         lines.append(aligned([answer["columns"], *(list(r.values()) for r in answer["head"])]))
     elif answer["rows"]:

@@ -62,6 +62,18 @@ def atomic_write(
             draft.path.unlink()
 
 
+def set_aside(path: Path) -> None:
+    """Move a file that is about to be replaced into `superseded` beside it, if there is one."""
+    if not path.is_file():
+        return
+    folder = path.with_name("superseded")
+    if folder.is_symlink():
+        raise WriteFailed(f"{folder} is a link.", "Remove it, or write to another folder.")
+    folder.mkdir(exist_ok=True)
+    _claim(path, _numbered(folder / path.name))
+    path.unlink(missing_ok=True)
+
+
 def refuse_existing(path: Path) -> None:
     if os.path.lexists(path):
         raise _taken(path)

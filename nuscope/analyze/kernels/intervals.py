@@ -41,8 +41,7 @@ def size_quantile(sizes: np.ndarray, weights: np.ndarray, share: float) -> tuple
     low, high = np.interp((share - half, share + half), below, sizes)
     logs, z = np.log(sizes), NormalDist().inv_cdf(share)
     spread = logs.std(ddof=1)
-    student = Z95 + 2.4 / (len(sizes) - 1) + 8.3 / (len(sizes) - 1) ** 3
-    reach = student * spread * math.sqrt((1 + z**2 / 2) / samples)
+    reach = student_95(len(sizes) - 1) * spread * math.sqrt((1 + z**2 / 2) / samples)
     centre = weights @ logs + z * spread
     if share - half < below[0]:
         low = min(low, math.exp(centre - reach))

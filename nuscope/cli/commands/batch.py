@@ -1,0 +1,45 @@
+"""Run an operation or a recipe on every file of a folder, on every core.
+
+Run again, it does only what is missing or changed. The exit code is 1 if any file failed.
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from nuscope.cli.options import parse_params
+from nuscope.cli.output import Output, values_text
+from nuscope.model.errors import InvalidArgument
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.usage = "nuscope batch FOLDER OP|RECIPE --out DIR [--PARAMETER VALUE ...] [options]"
+    parser.add_argument("folder", metavar="FOLDER")
+    parser.add_argument("op", metavar="OP|RECIPE")
+    parser.add_argument("--out", required=True, metavar="DIR")
+    parser.add_argument("--signal", help="a signal's name or index, in files of several")
+    parser.add_argument("--pattern", default="*", help="only names like this, such as '*.tif'")
+    parser.add_argument("--recursive", action="store_true", help="include subfolders")
+    parser.add_argument("--watch", action="store_true", help="take new files until Ctrl-C")
+    parser.add_argument("--workers", type=int, metavar="N", help="default: one a core")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler")
+    parser.set_defaults(unknown=[])
+
+
+def run(arguments: Namespace) -> Output:
+    from nuscope.analyze import catalog
+    from nuscope.workflows.batch import Batch, recipe_for
+    from nuscope.workflows.recipe import ENDINGS
+
+    if arguments.workers is not None and not 1 <= arguments.workers <= 512:
+        raise InvalidArgument(f"--workers is {arguments.workers}.", "Give 1 to 512.")
+    is_recipe = arguments.op.lower().endswith(ENDINGS)
+    schema = {"properties": {}} if is_recipe else catalog.find(arguments.op).parameters.schema
+    recipe = recipe_for(arguments.op, parse_params(arguments.unknown, schema), arguments.signal)
+    batch = Batch(arguments.folder, recipe, arguments.out, arguments.pattern, arguments.recursive)
+    answer = batch.run(arguments.workers, arguments.scheduler, arguments.watch)
+    lines = [
+        "{done} done, {skipped} skipped, {failed} failed; summary in {summary}".format(**answer),
+        values_text(answer["values"]),
+        *(f"failed: {each['file']}: {each['error']}" for each in answer["failures"]),
+        *(f"warning: {warning}" for warning in answer["warnings"]),
+    ]
+    return Output(answer, "\n".join(filter(None, lines)), int(answer["failed"] > 0))

@@ -1,0 +1,72 @@
+"""Tools that start long work, and follow it."""
+
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from nuscope.model.caller import locate
+from nuscope.server.toolbox import Toolbox
+
+_QUICK_S = 2.0  # a job that ends so soon needs no second call
+
+
+def register(toolbox: Toolbox) -> None:
+    @toolbox.tool("new-files")
+    def tomo_run(
+        recipe: str | list[Any] | dict[str, Any],
+        input: str | None = None,
+        out: str | None = None,
+        dry_run: bool = False,
+    ) -> dict[str, Any]:
+        """Start a recipe of any technique as a job: a YAML file's path, or [{op, params}, ...].
+
+        Each step is sealed; finished steps are skipped.
+        """
+        from nuscope.workflows.recipe import checked_recipe, read_recipe
+        from nuscope.workflows.running import plan, run_recipe
+
+        if isinstance(recipe, str):
+            checked = read_recipe(recipe)
+        else:
+            checked = checked_recipe(recipe, "recipe", locate("."))
+        planned = plan(checked, input, out)
+        if dry_run:
+            return planned
+        job = toolbox.jobs.start("recipe", lambda: run_recipe(checked, input, out))
+        job.finished.wait(_QUICK_S)
+        return job.to_json() | {"out": planned["out"]}
+
+    @toolbox.tool("reads")
+    def tomo_project(path: str) -> dict[str, Any]:
+        """The steps finished in a recipe's `out` folder, with their verdicts and values."""
+        from nuscope.workflows.running import project
+
+        return project(path)
+
+    @toolbox.tool("new-files")
+    def nuscope_batch(
+        folder: str,
+        op: str,
+        out: str,
+        params: dict[str, Any] | None = None,
+        pattern: str = "*",
+        recursive: bool = False,
+    ) -> dict[str, Any]:
+        """Start a job that runs an operation or YAML recipe on every file, with a summary table."""
+        from nuscope.workflows.batch import Batch, recipe_for
+
+        batch = Batch(folder, recipe_for(op, params), out, pattern, recursive)
+        job = toolbox.jobs.start("batch", batch.run)
+        job.finished.wait(_QUICK_S)
+        return job.to_json()
+
+    @toolbox.tool("new-files")
+    def job_status(
+        job: str, wait_s: Annotated[float, Field(ge=0, le=60)] = 0, cancel: bool = False
+    ) -> dict[str, Any]:
+        """A job's state, progress and result; it can first wait for the end, or cancel the job."""
+        found = toolbox.jobs.get(job)
+        if cancel:
+            found.cancel.set()
+        found.finished.wait(wait_s)
+        return found.to_json()

@@ -1,0 +1,185 @@
+"""One operation or recipe on every file of a folder."""
+
+import os
+import time
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from contextvars import copy_context
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import Any
+
+from nuscope.io.formats import SEALED_ENDINGS, format_of
+from nuscope.model.caller import PathLike, calling, locate, progress
+from nuscope.model.errors import Cancelled, InvalidArgument, NuscopeError, Unreadable
+from nuscope.model.result import Result
+from nuscope.model.threads import cores
+from nuscope.seal.identity import own_identity
+from nuscope.workflows import recipe as recipes
+from nuscope.workflows.running import follow, step_files
+from nuscope.workflows.summary import Entry, store, summarise
+from nuscope.workflows.workers import Workers, dask_workers, local_workers
+
+SUMMARY = "summary.h5"
+SETTLE_S = 2.0
+_POLL_S = 0.5
+_FAILURES_SHOWN = 10
+
+Stamp = tuple[int, int]
+
+
+def recipe_for(
+    op: str, params: Mapping[str, Any] | None = None, signal: str | int | None = None
+) -> recipes.Recipe:
+    """The recipe in the YAML file `op`, or else the one step of that name."""
+    if not op.lower().endswith(recipes.ENDINGS):
+        step = {"op": op, "params": dict(params or {}), "signal": signal}
+        return recipes.checked_recipe([step], "", locate("."))
+    if params or signal is not None:
+        raise InvalidArgument("A recipe holds its own parameters.", "Write them in its steps.")
+    return recipes.read_recipe(op)
+
+
+class Batch:
+    """Checked when it is made. `run` does what is missing or changed, and `watch` goes on."""
+
+    def __init__(
+        self,
+        folder: PathLike,
+        recipe: recipes.Recipe,
+        out: PathLike,
+        pattern: str = "*",
+        recursive: bool = False,
+    ) -> None:
+        self.folder, self.out = locate(folder), locate(out)
+        self.recipe, self.pattern, self.recursive = recipe, pattern.lower(), recursive
+        if not self.folder.is_dir():
+            raise Unreadable(f"{self.folder} is not a folder.", "Give the folder of the files.")
+        if self.out.resolve() == self.folder.resolve():
+            raise InvalidArgument("The results would mix with the inputs.", "Give another `out`.")
+        self._identity = own_identity()
+        self._entries: dict[Path, Entry] = {}
+        self._passed_over: set[str] = set()
+        self._summary: Result | None = None
+
+    def run(
+        self, workers: int | None = None, scheduler: str | None = None, watch: bool = False
+    ) -> dict[str, Any]:
+        """Work through the folder; with `watch`, until cancelled or interrupted."""
+        files = list(self._files())
+        if not files and not watch:
+            raise InvalidArgument(
+                f"{self.folder} has no file that we read and that matches {self.pattern}.",
+                "Check the pattern, or include subfolders with `recursive`.",
+            )
+        count = workers or (cores() if watch else min(cores(), len(files)))
+        with dask_workers(scheduler) if scheduler else local_workers(count) as pool:
+            if watch:
+                with suppress(Cancelled, KeyboardInterrupt):
+                    self._watch(pool)
+            else:
+                self._handle(files, pool)
+        return self._answer()
+
+    def _files(self) -> Iterator[Path]:
+        out = self.out.resolve()
+        for parent, folders, names in os.walk(self.folder):
+            folders[:] = sorted(
+                f for f in folders if f[0] != "." and Path(parent, f).resolve() != out
+            )
+            if not self.recursive:
+                self._passed_over |= {f"{name}/" for name in folders}
+                folders.clear()
+            for name in sorted(names):
+                path = Path(parent, name)
+                if name[0] != "." and fnmatch(name.lower(), self.pattern):
+                    if format_of(path) or path.suffix.lower() in SEALED_ENDINGS:
+                        yield path
+                    else:
+                        self._passed_over.add(name)
+
+    def _watch(self, workers: Workers) -> None:
+        """A file is taken once its size and time have stood still, and again if they change."""
+        waiting: dict[Path, tuple[Stamp, float]] = {}
+        handled: dict[Path, Stamp] = {}
+        while True:
+            ready = []
+            for path in self._files():
+                with suppress(OSError):  # moved away meanwhile
+                    status = path.stat()
+                    stamp = status.st_size, status.st_mtime_ns
+                    if path not in waiting or waiting[path][0] != stamp:
+                        waiting[path] = stamp, time.monotonic()
+                    elif (
+                        handled.get(path) != stamp
+                        and time.monotonic() - waiting[path][1] > SETTLE_S
+                    ):
+                        handled[path] = stamp
+                        ready.append(path)
+            if ready:
+                self._handle(ready, workers)
+            progress(len(handled), len(waiting), "watching")
+            time.sleep(_POLL_S)
+
+    def _handle(self, files: list[Path], workers: Workers) -> None:
+        # Twice the workers, so that none idles while a result is signed and flushed here.
+        threads = ThreadPoolExecutor(2 * workers.count)
+        with calling(on_progress=None):
+            context = copy_context()
+        try:
+            entries = threads.map(lambda path: context.copy().run(self._one, path, workers), files)
+            for done, (path, entry) in enumerate(zip(files, entries, strict=True), 1):
+                self._entries[path] = entry
+                progress(done, len(files), entry.name)
+        finally:
+            threads.shutdown(cancel_futures=True)
+        ordered = [self._entries[path] for path in sorted(self._entries)]
+        summary = summarise(ordered, [step.to_json() for step in self.recipe.steps])
+        store(summary, locate(self.out / SUMMARY), self._identity, self._summary is not None)
+        self._summary = summary
+
+    def _one(self, path: Path, workers: Workers) -> Entry:
+        name = path.relative_to(self.folder).as_posix()
+        last = self.out / f"{name}.{self.recipe.steps[-1].name}.h5"
+        targets = [*step_files(self.recipe, self.out / "steps" / name)[:-1], last]
+        try:
+            outcomes = list(follow(self.recipe, path, targets, self._identity, workers.execute))
+        except Cancelled:
+            raise
+        except NuscopeError as error:
+            note = str(error)
+            for private in (self.out, self.folder):  # the summary holds no absolute path
+                note = note.replace(f"{private}{os.sep}", "")
+            return Entry(name, "failed", note=note)
+        final = outcomes[-1]
+        warnings = dict.fromkeys(w for outcome in outcomes for w in outcome.answer["warnings"])
+        return Entry(
+            name,
+            "skipped" if all(outcome.skipped for outcome in outcomes) else "done",
+            last.relative_to(self.out).as_posix(),
+            final.seal_id,
+            final.answer["values"],
+            " ".join(warnings),
+            final.sizes,
+        )
+
+    def _answer(self) -> dict[str, Any]:
+        entries, summary = list(self._entries.values()), self._summary
+        states = Counter(entry.state for entry in entries)
+        failures = [{"file": e.name, "error": e.note} for e in entries if e.state == "failed"]
+        warnings = list(summary.warnings) if summary else []
+        if warned := sum(bool(entry.note) for entry in entries) - len(failures):
+            warnings.append(f"{warned} results have warnings, in the summary's column `note`.")
+        if self._passed_over:
+            some = ", ".join(sorted(self._passed_over)[:3])
+            count = len(self._passed_over)
+            warnings.append(f"Passed over {count} subfolders or unknown files, such as {some}.")
+        return {state: states[state] for state in ("done", "failed", "skipped")} | {
+            "out": str(self.out),
+            "summary": str(self.out / SUMMARY) if summary else None,
+            "values": {k: v.to_json() for k, v in (summary.values if summary else {}).items()},
+            "failures": failures[:_FAILURES_SHOWN],
+            "warnings": warnings,
+        }

@@ -1,0 +1,113 @@
+"""Where a batch's tasks run: in processes here, or on a Dask cluster."""
+
+import multiprocessing
+import os
+import signal
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from queue import SimpleQueue
+from threading import Thread
+
+from nuscope.model.errors import NuscopeError, Refused, WriteFailed
+from nuscope.model.threads import use_one_core
+from nuscope.workflows.tasks import Execute, Outcome, Task, perform
+
+_CONNECT_S = 15
+
+
+@dataclass(frozen=True)
+class Workers:
+    """`execute` blocks until a worker has performed the task; `count` can work at once."""
+
+    execute: Execute
+    count: int
+
+
+def _perform_or_explain(task: Task, draft: Path) -> Outcome:
+    if not draft.exists():
+        raise WriteFailed(
+            f"The worker cannot see {draft.parent}.", "Use a folder that the workers share."
+        )
+    try:
+        return perform(task, draft)
+    except (NuscopeError, OSError):
+        raise
+    except Exception as error:  # one odd file must not stop a thousand others
+        raise NuscopeError(f"{task.op} failed with {error!r}.", "Please report this.") from error
+
+
+def _died() -> NuscopeError:
+    return NuscopeError("Its worker process died.", "It may need more memory; run it alone.")
+
+
+def _start_worker(alone: bool) -> None:
+    os.dup2(2, 1)  # a server's standard output belongs to its protocol
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if not alone:
+        use_one_core()
+    Thread(target=_follow_parent, daemon=True).start()
+
+
+def _follow_parent() -> None:
+    parent = multiprocessing.parent_process()
+    if parent is not None:
+        parent.join()
+        os._exit(1)
+
+
+@contextmanager
+def local_workers(count: int) -> Iterator[Workers]:
+    """Processes with a pool each, so that one that dies takes only its own file with it."""
+    idle: SimpleQueue[ProcessPoolExecutor] = SimpleQueue()
+
+    def new_pool() -> ProcessPoolExecutor:
+        context = multiprocessing.get_context("spawn")
+        return ProcessPoolExecutor(1, context, _start_worker, (count == 1,))
+
+    def execute(task: Task, draft: Path) -> Outcome:
+        pool = idle.get()
+        try:
+            return pool.submit(_perform_or_explain, task, draft).result()
+        except BrokenProcessPool:
+            pool.shutdown()
+            pool = new_pool()
+            raise _died() from None
+        finally:
+            idle.put(pool)
+
+    for _ in range(count):
+        idle.put(new_pool())
+    try:
+        yield Workers(execute, count)
+    finally:
+        while not idle.empty():
+            idle.get().shutdown()
+
+
+@contextmanager
+def dask_workers(address: str) -> Iterator[Workers]:
+    """The workers of a scheduler. They must see the same folders, and have this release."""
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError:
+        raise Refused("A scheduler needs Dask distributed.", "Install the extra [all].") from None
+    try:
+        client = Client(address, timeout=_CONNECT_S, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise Refused(
+            f"No scheduler answers at {address}: {error}.", "Check the address."
+        ) from None
+
+    def execute(task: Task, draft: Path) -> Outcome:
+        try:
+            return client.submit(_perform_or_explain, task, draft, pure=False).result()
+        except KilledWorker:
+            raise _died() from None
+
+    with client:
+        # Room for the workers that a queueing system has yet to start.
+        yield Workers(execute, max(sum(client.nthreads().values()), 8))
