@@ -1,1 +1,1 @@
-"""Guarded instrument control."""
+"""Guarded instrument control: drivers, the guard over them, and procedures above the guard."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial, wraps
 from pathlib import Path
 from threading import Event
-from typing import Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from anyio import to_thread
 from fastmcp import Context, FastMCP
@@ -22,6 +22,9 @@ from nuscope.model.jobs import Jobs
 from nuscope.model.jsonable import plain
 from nuscope.server.progress import ProgressRelay
 from nuscope.server.schemas import compact
+
+if TYPE_CHECKING:
+    from nuscope.instruments.guard import Guard
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Effect = Literal["reads", "new-files", "instrument", "external"]
@@ -39,6 +42,7 @@ class Toolbox:
 
     server: FastMCP
     roots: tuple[Path, ...]
+    instrument: "Guard | None" = None
     jobs: Jobs = field(default_factory=Jobs)
 
     def tool(self, effect: Effect) -> Callable[[Function], Function]:

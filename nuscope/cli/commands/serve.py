@@ -7,12 +7,15 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from nuscope.cli import instrument_options
 from nuscope.cli.clients import CLIENTS, client_config
 from nuscope.cli.output import Output
 from nuscope.model.errors import InvalidArgument
 
 if TYPE_CHECKING:
     from fastmcp import FastMCP
+
+    from nuscope.instruments.guard import Guard
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -30,6 +33,7 @@ def configure(parser: ArgumentParser) -> None:
         metavar="CLIENT",
         help=f"print the configuration that starts this server in {', '.join(CLIENTS)}",
     )
+    instrument_options.configure(parser)
     http = parser.add_argument_group("HTTP, in place of standard input and output")
     http.add_argument("--http", action="store_true", help="serve at http://HOST:PORT/mcp")
     http.add_argument(
@@ -48,21 +52,24 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> Output:
     if arguments.print_config:
         return _print_config(arguments)
-    server = _build(arguments)
-    if arguments.http:
-        _serve_http(server, arguments)
-    else:
-        server.run(transport="stdio", show_banner=False, log_level="WARNING")
+    if arguments.check:
+        return instrument_options.check(arguments)
+    with instrument_options.connected(arguments) as instrument:
+        server = _build(arguments, instrument)
+        if arguments.http:
+            _serve_http(server, arguments)
+        else:
+            server.run(transport="stdio", show_banner=False, log_level="WARNING")
     return Output(None, "")
 
 
-def _build(arguments: Namespace) -> "FastMCP":
+def _build(arguments: Namespace, instrument: "Guard | None") -> "FastMCP":
     os.environ["FASTMCP_CHECK_FOR_UPDATES"] = "off"
     gc.disable()  # importing makes many lasting objects, and collecting among them is wasted time
     try:
         from nuscope.server import build_server
 
-        return build_server(arguments.root)
+        return build_server(arguments.root, instrument)
     finally:
         gc.freeze()
         gc.enable()
@@ -71,7 +78,8 @@ def _build(arguments: Namespace) -> "FastMCP":
 def _server_words(arguments: Namespace) -> list[str]:
     """The options that say what is served, with paths that hold in any working folder."""
     roots = arguments.root or [Path.cwd()]
-    return [word for root in roots for word in ("--root", str(root.expanduser().resolve()))]
+    served = [word for root in roots for word in ("--root", str(root.expanduser().resolve()))]
+    return served + instrument_options.words(arguments)
 
 
 def _print_config(arguments: Namespace) -> Output:

@@ -1,0 +1,80 @@
+"""The operator's side of an instrument: approve an action, resume after a stop, check a log."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from nuscope.cli.output import Output, aligned
+from nuscope.model.errors import InvalidArgument, Tampered
+
+
+def configure(parser: ArgumentParser) -> None:
+    actions = parser.add_subparsers(required=True, metavar="ACTION")
+    actions.add_parser("list", help="list the drivers").set_defaults(action=_list)
+    profile = actions.add_parser("profile", help="print a profile to start from")
+    profile.add_argument("name", metavar="NAME")
+    profile.set_defaults(action=_profile)
+    approve = actions.add_parser("approve", help="allow one action, or list those that wait")
+    approve.add_argument("ticket", nargs="?", metavar="TICKET")
+    approve.set_defaults(action=_approve)
+    resume = actions.add_parser("resume", help="lift a stop")
+    resume.add_argument("name", metavar="NAME")
+    resume.set_defaults(action=_resume)
+    log = actions.add_parser(
+        "check-log", help="check a log's chain, and that it holds a file's head"
+    )
+    log.add_argument("log", type=Path, metavar="LOG")
+    log.add_argument("files", nargs="*", metavar="FILE", help="sealed acquisitions")
+    log.set_defaults(action=_check_log)
+
+
+def run(arguments: Namespace) -> Output:
+    return arguments.action(arguments)
+
+
+def _list(_: Namespace) -> Output:
+    from nuscope.instruments.connection import instrument_names
+
+    return Output({"instruments": instrument_names()}, "\n".join(instrument_names()))
+
+
+def _profile(arguments: Namespace) -> Output:
+    from nuscope.instruments.connection import bundled_profile, driver_class
+
+    path = bundled_profile(driver_class(arguments.name))
+    if not path.exists():
+        raise InvalidArgument(f"{arguments.name} comes with no profile.", "See its own manual.")
+    text = path.read_bytes().decode()
+    return Output({"profile": text}, text.rstrip())
+
+
+def _approve(arguments: Namespace) -> Output:
+    from nuscope.instruments.consent import approve, waiting
+
+    if arguments.ticket is None:
+        asked = waiting()
+        return Output({"waiting": asked}, aligned(asked.items(), "") or "Nothing waits.")
+    action = approve(arguments.ticket)
+    return Output({"approved": action}, f"Approved once: {action}")
+
+
+def _resume(arguments: Namespace) -> Output:
+    from nuscope.instruments.consent import resume
+
+    resume(arguments.name)
+    return Output({"resumed": arguments.name}, f"{arguments.name} takes commands again.")
+
+
+def _check_log(arguments: Namespace) -> Output:
+    from nuscope.instruments.audit import verify_log
+    from nuscope.io.loading import open_file
+
+    hashes = verify_log(arguments.log)
+    for file in arguments.files:
+        heads = {s.vendor.get("instrument", {}).get("log_head") for s in open_file(file).signals}
+        if not heads & set(hashes):
+            raise Tampered(
+                f"The log does not hold the head that is sealed in {file}.",
+                "It is another session's log, or it was cut short or rewritten.",
+            )
+    head = hashes[-1] if hashes else None
+    return Output({"length": len(hashes), "head": head}, f"{len(hashes)} entries, whole: {head}")

@@ -1,0 +1,85 @@
+"""How much dose, time and disk may be spent, and how much has been."""
+
+import math
+import shutil
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+from nuscope.instruments.driver import Cost
+from nuscope.instruments.outcomes import OverLimit
+from nuscope.instruments.profile import WrittenBudgets
+from nuscope.instruments.quantities import convert, spell
+from nuscope.model.errors import Refused
+
+_WARNING_SHARE = 0.5
+
+
+class Budgets:
+    """Dose and disk are counted over a connection; frames and duration over one procedure."""
+
+    def __init__(self, written: WrittenBudgets, dose_unit: str | None) -> None:
+        self.dose_unit = dose_unit
+        self.dose: float | None = None if dose_unit else math.inf
+        if written.dose is not None:
+            self.dose = convert(written.dose, dose_unit, "the profile's dose budget")
+        self.frames = written.frames
+        self.duration_s = convert(written.duration, "s", "the profile's duration")
+        self.frame_time_s = convert(written.frame_time, "s", "the profile's frame_time")
+        self.open_time_s = convert(written.open_time, "s", "the profile's open_time")
+        self.disk_bytes = written.disk_gb * 1e9
+        self.dose_used = 0.0
+        self.bytes_used = 0
+        self._lock = Lock()
+
+    @property
+    def dose_left(self) -> float:
+        return max(0.0, (self.dose or 0.0) - self.dose_used)
+
+    def spend(self, dose: float = 0.0, nbytes: int = 0) -> None:
+        with self._lock:
+            self.dose_used += dose
+            self.bytes_used += nbytes
+
+    def check_dose(self, dose: float) -> None:
+        if self.dose is None:
+            raise Refused(
+                "The operator's profile gives no dose budget, so nothing may be exposed.",
+                f"Ask the operator to set budgets.dose, in {self.dose_unit}.",
+            )
+        if not dose <= self.dose_left:
+            left = f"{self.dose_left:.4g} of {spell(self.dose, self.dose_unit)} is left"
+            raise OverLimit("dose", f"A dose of {dose:.4g} {self.dose_unit}", left)
+
+    def check_shot(self, cost: Cost) -> None:
+        if cost.seconds > self.frame_time_s:
+            allowed = f"at most {self.frame_time_s:g} s"
+            raise OverLimit("frame_time", f"A frame of {cost.seconds:.4g} s", allowed)
+        self.check_dose(cost.dose)
+
+    def check_run(self, frames: int, seconds: float) -> None:
+        if frames > self.frames:
+            raise OverLimit("frames", f"A run of {frames} frames or more", f"at most {self.frames}")
+        if seconds > self.duration_s:
+            allowed = f"at most {self.duration_s:g} s"
+            raise OverLimit("duration", f"A run of {seconds:.4g} s or more", allowed)
+
+    def check_disk(self, nbytes: int, folder: Path) -> None:
+        # Frames lie on the disk twice while they are sealed.
+        room = min(self.disk_bytes - self.bytes_used, shutil.disk_usage(folder).free / 2)
+        if nbytes > room:
+            raise OverLimit("disk", f"{nbytes / 1e6:.4g} MB", f"{room / 1e6:.4g} MB is left")
+
+    def warnings(self) -> list[str]:
+        if not self.dose or self.dose_used < _WARNING_SHARE * self.dose:
+            return []
+        return [f"{self.dose_used / self.dose:.0%} of the specimen's dose budget is spent."]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "dose": {"used": self.dose_used, "limit": self.dose, "unit": self.dose_unit},
+            "frames": self.frames,
+            "duration_s": self.duration_s,
+            "frame_time_s": self.frame_time_s,
+            "open_time_s": self.open_time_s,
+        }

@@ -1,0 +1,106 @@
+"""Finding a driver, and putting the guard over it.
+
+The module `drivers/sim_stem.py` is the instrument `sim-stem`; it names its class as `DRIVER`.
+Other packages register a `Driver` class under the entry point group `nuscope.instruments`.
+"""
+
+import inspect
+import pkgutil
+from importlib import import_module
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any, get_type_hints
+
+from pydantic import TypeAdapter, ValidationError
+
+from nuscope.instruments import drivers
+from nuscope.instruments.control import Control
+from nuscope.instruments.driver import Driver
+from nuscope.instruments.guard import Guard
+from nuscope.instruments.profile import read_profile
+from nuscope.model.caller import PathLike, locate
+from nuscope.model.errors import InvalidArgument, MissingInput, NuscopeError, suggest
+
+ENTRY_POINTS = "nuscope.instruments"
+
+
+def instrument_names() -> list[str]:
+    return sorted({*_built_in(), *entry_points(group=ENTRY_POINTS).names})
+
+
+def driver_class(name: str) -> type[Driver]:
+    try:
+        if name in _built_in():
+            return import_module(f"{drivers.__name__}.{name.replace('-', '_')}").DRIVER
+        for entry in entry_points(group=ENTRY_POINTS, name=name):
+            return entry.load()
+    except ModuleNotFoundError as error:
+        raise NuscopeError(
+            f"The driver {name} needs the module {error.name}.",
+            "Install this package again with its extra [all].",
+        ) from error
+    raise InvalidArgument(f"There is no instrument {name!r}.", suggest(name, instrument_names()))
+
+
+def bundled_profile(kind: type[Driver]) -> Path:
+    """The YAML file beside a driver: a simulator's own profile, or else one to start from."""
+    return Path(inspect.getfile(kind)).with_suffix(".yaml")
+
+
+def connect(
+    name: str,
+    folder: PathLike = ".",
+    profile: PathLike | None = None,
+    *,
+    read_only: bool = False,
+    **connection: Any,
+) -> Guard:
+    """Connect to an instrument, whose acquisitions will go to `folder`.
+
+    A simulator has a safe profile, over which `profile` is laid. Any other instrument is read-only
+    without one. `connection` adds to the profile's section of that name.
+    """
+    kind = driver_class(name)
+    files = [bundled_profile(kind)] if kind.ephemeral and bundled_profile(kind).exists() else []
+    files += [Path(profile).expanduser()] if profile is not None else []
+    rules = read_profile(*files)
+    if rules.instrument not in (None, name):
+        raise InvalidArgument(
+            f"The profile is for {rules.instrument}, not {name}.", "Give this instrument's own."
+        )
+    if not locate(folder).is_dir():
+        raise InvalidArgument(f"There is no folder {folder}.", "Give one for the acquisitions.")
+    rules = rules.model_copy(update={"connection": rules.connection | connection})
+    driver = _open(name, kind, rules.connection)
+    try:
+        return Guard(Control(name, driver, rules, locate(folder), read_only or not files))
+    except NuscopeError:
+        driver.close()
+        raise
+
+
+def _open(name: str, kind: type[Driver], options: dict[str, Any]) -> Driver:
+    accepted = inspect.signature(kind).parameters
+    for key in options.keys() - accepted.keys():
+        raise InvalidArgument(f"{name} has no connection option {key!r}.", suggest(key, accepted))
+    for key, option in accepted.items():
+        if option.default is option.empty and options.get(key) is None:
+            raise MissingInput(
+                f"{name} has no default {key}.",
+                f"What is its {key}? Give it under `connection` in the profile"
+                + (", or as --address." if key == "address" else "."),
+                [key],
+            )
+    hints, checked = get_type_hints(kind.__init__, include_extras=True), {}
+    for key, value in options.items():
+        try:
+            checked[key] = TypeAdapter(hints.get(key, Any)).validate_python(value)
+        except ValidationError as error:
+            problem = f"The connection option {key} cannot be {value!r}."
+            raise InvalidArgument(problem, f"{error.errors()[0]['msg']}.") from error
+    return kind(**checked)
+
+
+def _built_in() -> list[str]:
+    modules = pkgutil.iter_modules(drivers.__path__)
+    return [module.name.replace("_", "-") for module in modules if module.name[0] != "_"]

@@ -1,0 +1,145 @@
+"""What only a person may do: approve a hazardous action, and resume after a stop.
+
+The operator's commands reach a running guard by renaming a file in the operator's own folder.
+"""
+
+import re
+import secrets
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Lock
+
+from nuscope.instruments.outcomes import NeedsApproval
+from nuscope.model.errors import InvalidArgument
+from nuscope.seal.identity import home
+
+VALID_S = 600
+MAX_WAITING = 32
+
+
+def operator_folder() -> Path:
+    return home() / "instruments"
+
+
+@dataclass
+class _Ticket:
+    file: Path
+    expires: float
+    granted_by: str | None = None
+
+    def discard(self) -> None:
+        for ending in (".asked", ".granted"):
+            with suppress(OSError):
+                self.file.with_suffix(ending).unlink()
+
+
+class Approvals:
+    """Each approval is of one exact action, is used once, and lapses after ten minutes."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._tickets: dict[str, _Ticket] = {}
+        self._lock = Lock()
+
+    def take(self, action: str) -> str:
+        """Use up the approval of `action` and say how it was given, or else ask for it."""
+        with self._lock:
+            for old, lapsed in list(self._tickets.items()):
+                if lapsed.expires < time.monotonic() or len(self._tickets) > MAX_WAITING:
+                    self._tickets.pop(old).discard()
+            ticket = self._tickets.get(action) or self._ask(action)
+            if ticket.file.with_suffix(".granted").exists():
+                ticket.granted_by = "the operator's command"
+            if ticket.granted_by is None:
+                raise NeedsApproval(ticket.file.stem, action)
+            self._tickets.pop(action).discard()
+            return ticket.granted_by
+
+    def grant(self, ticket_id: str, by: str) -> None:
+        """Record a person's yes. No argument of any tool may lead here."""
+        with self._lock:
+            for ticket in self._tickets.values():
+                if ticket.file.stem == ticket_id:
+                    ticket.granted_by = by
+
+    def clear(self) -> None:
+        with self._lock:
+            while self._tickets:
+                self._tickets.popitem()[1].discard()
+
+    def _ask(self, action: str) -> _Ticket:
+        file = self._folder / f"{secrets.token_hex(4)}.asked"
+        with suppress(OSError):  # the client can still ask its user
+            self._folder.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(action.encode())
+        ticket = self._tickets[action] = _Ticket(file, time.monotonic() + VALID_S)
+        return ticket
+
+
+class Latch:
+    """A stop that holds until a person lifts it. Its file makes it outlast the process."""
+
+    def __init__(self, file: Path) -> None:
+        self._file, self._resumed = file, file.with_suffix(".resumed")
+        self._lock = Lock()
+        self.reason = file.read_bytes().decode(errors="replace") if file.exists() else None
+        self._stored = True
+
+    def set(self, reason: str) -> None:
+        """Latch at once, without waiting for the disk; `store` follows."""
+        with self._lock:
+            self.reason, self._stored = reason, False
+
+    def store(self) -> None:
+        with self._lock, suppress(OSError):
+            self._resumed.unlink(missing_ok=True)
+            self._file.parent.mkdir(parents=True, exist_ok=True)
+            self._file.write_bytes((self.reason or "").encode())
+            self._stored = True
+
+    def lift(self, reason: str | None, *, by_command: bool = False) -> bool:
+        """Lift the stop with this reason, and no later one; `by_command`, if that was given."""
+        with self._lock:
+            commanded = self._stored and self._resumed.exists()
+            if reason != self.reason or (by_command and not commanded):
+                return False
+            self.reason = None
+            for file in (self._file, self._resumed):
+                with suppress(OSError):
+                    file.unlink()
+            return True
+
+
+def waiting() -> dict[str, str]:
+    """The actions that wait for approval, by ticket."""
+    found = {}
+    for file in sorted(operator_folder().glob("*/*.asked")):
+        with suppress(OSError):  # used up meanwhile
+            if time.time() - file.stat().st_mtime < VALID_S:
+                found[file.stem] = file.read_bytes().decode()
+    return found
+
+
+def approve(ticket: str) -> str:
+    """The operator's command: allow one waiting action, and say which it is."""
+    action = waiting().get(ticket)
+    if action is None:
+        raise InvalidArgument(
+            f"Nothing waits for the approval {ticket!r}.",
+            "It may have lapsed. `nuscope instrument approve` lists what waits.",
+        )
+    for file in operator_folder().glob(f"*/{ticket}.asked"):
+        file.replace(file.with_suffix(".granted"))
+    return action
+
+
+def resume(instrument: str) -> None:
+    """The operator's command: lift an instrument's stop."""
+    known = re.fullmatch(r"[\w-]+", instrument)
+    stops = list((operator_folder() / instrument).glob("*.stopped")) if known else []
+    if not stops:
+        raise InvalidArgument(f"{instrument} is not stopped.", "Check the instrument's name.")
+    for file in stops:
+        file.replace(file.with_suffix(".resumed"))

@@ -1,0 +1,201 @@
+"""The only way to a driver: each step is checked against fresh state, logged and read back."""
+
+import secrets
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from threading import Event, Lock
+
+from nuscope.instruments.audit import AuditLog
+from nuscope.instruments.budgets import Budgets
+from nuscope.instruments.consent import Approvals, Latch, operator_folder
+from nuscope.instruments.driver import Driver, Setting, Shot, State, halt_if
+from nuscope.instruments.illumination import Illumination
+from nuscope.instruments.limits import Limits
+from nuscope.instruments.outcomes import Fault, NoReply, OverLimit, Unconfirmed
+from nuscope.instruments.profile import Profile
+from nuscope.instruments.quantities import spell
+from nuscope.model.dataset import Dataset
+from nuscope.model.errors import Refused
+from nuscope.model.provenance import now
+
+
+class Control:
+    """One instrument under one profile. A command `claim`s it, takes steps and `release`s it."""
+
+    def __init__(
+        self, name: str, driver: Driver, profile: Profile, folder: Path, read_only: bool
+    ) -> None:
+        self.name, self.driver, self.profile = name, driver, profile
+        self.folder, self.read_only = folder, read_only
+        self.description = driver.description
+        self.limits = Limits(self.description, profile)
+        self.budgets = Budgets(profile.budgets, self.description.dose_unit)
+        records = operator_folder() / name
+        connection = f"{now()[:19].replace(':', '')}-{secrets.token_hex(3)}"
+        self.log = AuditLog(records / f"{connection}.jsonl")
+        self.approvals = Approvals(records)
+        # A simulator that starts anew is another instrument; real hardware is the same one.
+        self.latch = Latch(records / f"{connection if driver.ephemeral else 'hardware'}.stopped")
+        self.cancel = Event()
+        self.busy_with: str | None = None
+        self.last_state: State = {}
+        self.touched = False
+        self._turn = Lock()
+        self._illumination = Illumination(self.budgets, self._shut)
+        self._opened: set[str] = set()
+
+    def claim(self, command: str) -> None:
+        """Take the instrument. Nothing queues, so nothing can run late, after a stop."""
+        if self.read_only:
+            raise Refused(
+                "The instrument is read-only.",
+                "The operator must serve it with a --profile, and without --read-only.",
+            )
+        if not self._turn.acquire(blocking=False):
+            raise Refused(
+                f"The instrument is busy with {self.busy_with or 'another command'}.",
+                "Wait for it to end, or stop it.",
+            )
+        self.busy_with, self.cancel = command, Event()
+
+    def release(self) -> None:
+        self.busy_with = None
+        self._turn.release()
+
+    def wait_until_idle(self, seconds: float) -> None:
+        if self._turn.acquire(timeout=seconds):
+            self._turn.release()
+
+    def stopped(self) -> str | None:
+        """Why the instrument is stopped, if it is."""
+        reason = self.latch.reason
+        if reason is not None and self.latch.lift(reason, by_command=True):
+            self.log.try_add("resumed", by="the operator's command")
+        return self.latch.reason
+
+    def check_running(self) -> None:
+        halt_if(self.cancel)
+        if (reason := self.stopped()) is not None:
+            raise Refused(
+                f"The instrument is stopped: {reason}.",
+                f"Only a person can resume it: with `nuscope instrument resume {self.name}`, "
+                "or by approving the procedure `resume`.",
+            )
+
+    def read(self) -> State:
+        state = self.last_state = self.completed(self.driver.read())
+        return state
+
+    def completed(self, state: State) -> State:
+        return state | self.driver.derive(state)
+
+    def check_write(self, name: str, value: Setting, before: State) -> State:
+        """The state that the write would lead to, if the limits allow it."""
+        self.limits.check_value(name, value)
+        after = self.completed(before | {name: value})
+        self.limits.check_move(name, before, after)
+        parameter = self.description.by_name[name]
+        if parameter.exposes and value != parameter.safe:
+            self.budgets.check_dose(self.driver.dose_rate(after) * 0.1)
+        return after
+
+    def write(self, name: str, value: Setting) -> State:
+        """Set one parameter, and give the state that was read back."""
+        parameter = self.description.by_name[name]
+        self.check_running()
+        before = self.read()
+        self.check_write(name, value, before)
+        self.log.add("write", parameter=name, to=value, unit=parameter.unit, was=before.get(name))
+        if parameter.exposes and value != parameter.safe:
+            self._opened.add(name)
+        try:
+            after = self._send(name, lambda: self.driver.write(name, value, self.cancel))
+            if parameter.readable and not parameter.agrees(after.get(name), value):
+                self._stop_if_outside(before, after)
+                raise Fault(
+                    f"{name} reads {spell(after.get(name), parameter.unit)}, "
+                    f"not the {spell(value, parameter.unit)} that was asked for.",
+                    "The instrument may have a limit of its own. Nothing was tried again.",
+                )
+            if value == parameter.safe:
+                self._opened.discard(name)
+        finally:
+            self._meter()
+        self.log.try_add("read back", parameter=name, value=after.get(name))
+        return after
+
+    def act(self, name: str) -> State:
+        """Let the instrument move by itself, and stop it if it ends outside the limits."""
+        self.check_running()
+        self.limits.check_action(name)
+        before = self.read()
+        self.log.add("act", action=name)
+        after = self._send(name, lambda: self.driver.act(name, self.cancel))
+        self.log.try_add(
+            "read back", changed={k: v for k, v in after.items() if v != before.get(k)}
+        )
+        self._stop_if_outside(before, after)
+        return after
+
+    def acquire(self, shot: Shot) -> list[Dataset]:
+        self.check_running()
+        cost = self.driver.cost(shot, self.read())
+        self._meter()
+        self.budgets.check_shot(cost)
+        self.log.add("expose", **asdict(shot), seconds=cost.seconds, dose=cost.dose)
+        self.touched = True
+        self.budgets.spend(cost.dose)  # beforehand: a frame that is lost has still been taken
+        self._meter()
+        return self.driver.acquire(shot, self.cancel)
+
+    def stop(self, reason: str) -> dict[str, bool]:
+        """Latch, cancel and make safe. It waits for no command, and needs no disk."""
+        self.latch.set(f"{reason} at {now()}")
+        self.cancel.set()
+        actions = self.make_safe(reason)
+        self.latch.store()
+        self.approvals.clear()
+        return actions
+
+    def make_safe(self, reason: str) -> dict[str, bool]:
+        actions = self.driver.make_safe()
+        if all(actions.values()):
+            self._opened.clear()
+            self._meter()
+        self.log.try_add("made safe", reason=reason, confirmed=actions)
+        return actions
+
+    def _send(self, name: str, send: Callable[[], None]) -> State:
+        self.touched = True
+        try:
+            send()
+            return self.read()
+        except NoReply as error:
+            # It may still be moving, so no later check could trust what it reads.
+            self.stop(f"{name} was not confirmed")
+            raise Unconfirmed(
+                f"{error.message} {name} may have changed, so the instrument is stopped.",
+                "Do not send it again. Read the state, and have the operator check and resume.",
+            ) from error
+
+    def _stop_if_outside(self, before: State, after: State) -> None:
+        moved = {name for name in after if after[name] != before.get(name)}
+        try:
+            self.limits.check_state(after, moved, measured=True)
+        except OverLimit as error:
+            self.stop("it left its limits")
+            raise Fault(
+                f"The instrument went outside its limits, and is stopped. {error.message}",
+                "Have the operator check it and bring it back.",
+            ) from error
+
+    def _meter(self) -> None:
+        self._illumination.update(self.driver.dose_rate(self.last_state) if self._opened else None)
+
+    def _shut(self) -> None:
+        self.cancel.set()
+        if not all(self.make_safe("the specimen was left exposed").values()):
+            self._illumination.update(None)
+            self.latch.set(f"the specimen could not be covered at {now()}")
+            self.latch.store()

@@ -1,0 +1,1 @@
+"""The numerical work of procedures, as pure functions of arrays."""

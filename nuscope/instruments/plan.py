@@ -1,0 +1,98 @@
+"""A rehearsal: the whole of a command is checked before any of it is sent."""
+
+import math
+
+from nuscope.instruments.control import Control
+from nuscope.instruments.driver import Setting, Shot, State
+from nuscope.instruments.quantities import Quantity, convert, spell
+from nuscope.instruments.vocabulary import Change
+
+
+class Steps:
+    """What a rehearsal and the real run share, so that one script can drive either."""
+
+    def __init__(self, control: Control, state: State) -> None:
+        self.control, self.state, self.start = control, state, dict(state)
+        self.description = control.description
+        self.frames = 0
+        self._visited = {n: (v, v) for n, v in state.items() if not isinstance(v, str)}
+
+    def number(self, name: str) -> float:
+        return float(self.state[name])
+
+    def quantity(self, given: Quantity, like: str, what: str) -> float:
+        """A procedure's argument in the unit of the parameter `like`."""
+        return convert(given, self.description.by_name[like].unit, what)
+
+    def set(self, name: str, value: Setting) -> None:
+        """Go to a value. Ground that this run has covered may be crossed in several steps."""
+        parameter = self.description.by_name[name]
+        if parameter.choices or not parameter.writable:
+            present = self.state.get(name)
+            if parameter.readable and parameter.agrees(present, value):
+                return
+        elif name in self._visited:
+            low, high = self._visited[name]
+            value = float(value)
+            here, edge = self.number(name), min(max(value, low), high)
+            step = self.control.limits.step(name) - 2 * parameter.tolerance
+            if step > 0 and abs(value - here) > self.control.limits.step(name):
+                hops = math.ceil(abs(edge - here) / step)
+                for hop in range(1, hops + (edge != value)):
+                    self._write(name, here + (edge - here) * hop / hops)
+            self._visited[name] = (min(low, value), max(high, value))
+        self._write(name, value)
+
+    def apply(self, change: Change) -> Setting:
+        target = change.target(self.state)
+        self.set(change.parameter.name, target)
+        return target
+
+    def restore(self, *names: str) -> None:
+        """Put these parameters back to where the command found them."""
+        for name in names:
+            if name in self.start and self.state.get(name) != self.start[name]:
+                self.set(name, self.start[name])
+
+    def _write(self, name: str, value: Setting) -> None:
+        raise NotImplementedError
+
+
+class Plan(Steps):
+    """Steps on an imagined state. They raise what the real ones would, and add up the cost."""
+
+    def __init__(self, control: Control, state: State) -> None:
+        super().__init__(control, state)
+        self.seconds = self.dose = 0.0
+        self.nbytes = 0
+        self.hazards: dict[tuple[str, Setting | None], str] = {}
+
+    def _write(self, name: str, value: Setting) -> None:
+        before, self.state = self.state, self.control.check_write(name, value, self.state)
+        if why := self.control.limits.hazard(name, value):
+            unit = self.description.by_name[name].unit
+            move = f"from {spell(before.get(name), unit)} to {spell(value, unit)}"
+            self.hazards[name, value] = f"{name} {move} ({why})"
+
+    def act(self, name: str) -> None:
+        self.control.limits.check_action(name)
+        if why := self.control.limits.hazard(name):
+            self.hazards[name, None] = f"{name} ({why})"
+
+    def acquire(self, shot: Shot, times: int = 1, *, kept: bool = True) -> None:
+        budgets = self.control.budgets
+        cost = self.control.driver.cost(shot, self.state)
+        budgets.check_shot(cost)
+        self.frames += times
+        self.dose += times * cost.dose
+        self.nbytes += times * cost.nbytes * kept
+        self.wait(times * cost.seconds)
+        budgets.check_dose(self.dose)
+
+    def wait(self, seconds: float) -> None:
+        self.seconds += max(seconds, 0.0)
+        self.control.budgets.check_run(self.frames, self.seconds)
+
+    def estimate(self) -> dict[str, object]:
+        dose = {"value": self.dose, "unit": self.description.dose_unit}
+        return {"frames": self.frames, "seconds": self.seconds, "dose": dose}

@@ -1,0 +1,1 @@
+"""One module a procedure, written once for every instrument that it fits."""

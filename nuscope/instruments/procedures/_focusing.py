@@ -1,0 +1,116 @@
+"""Finding the focus from images, in ten frames or, near it, in five."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from nuscope.instruments.driver import Shot
+from nuscope.instruments.kernels.focus import Parabola, Sharpness, sharpness, stands_out, through
+from nuscope.instruments.plan import Plan, Steps
+from nuscope.instruments.quantities import Quantity
+from nuscope.instruments.session import Session
+from nuscope.model.errors import Declined, InvalidArgument
+from nuscope.model.result import Value
+
+_REDUCED_PX = 128
+_OVERSHOOT = 1.25
+_USUAL_REACH = {"defocus": "600 nm", "stage_z": "20 um"}
+_QUICK_SHARE = 0.25
+
+
+@dataclass(frozen=True)
+class Focuser:
+    """A search within `reach` of the present focus."""
+
+    name: str
+    reach: float
+    quick: bool = False
+
+    @classmethod
+    def of(cls, plan: Plan, reach: Quantity = None, quick: bool = False) -> "Focuser":
+        name = str(plan.description.focus)
+        usual = plan.quantity(_USUAL_REACH[name], name, "range") * (_QUICK_SHARE if quick else 1)
+        distance = usual if reach is None else plan.quantity(reach, name, "range")
+        if distance < 10 * plan.description.by_name[name].tolerance:
+            raise InvalidArgument("The focus range is too small.", "Give a wider, positive one.")
+        return cls(name, distance, quick)
+
+    def rehearse(self, plan: Plan) -> None:
+        centre = plan.number(self.name)
+        for offset in (*self._sweep(), _OVERSHOOT * self.reach, -_OVERSHOOT * self.reach, 0):
+            plan.set(self.name, centre + offset)
+        plan.acquire(_reduced(plan), 5 if self.quick else 10, kept=False)
+
+    def focus(self, session: Session) -> Value:
+        """Go to the focus and give it; or else go back, and decline."""
+        centre = session.number(self.name)
+        try:
+            found = self._search(session, centre)
+        except Declined:
+            session.set(self.name, centre)
+            raise
+        session.set(self.name, found.value)
+        return found
+
+    def refocus(self, session: Session) -> None:
+        """Focus within a series, which goes on where there is no peak."""
+        try:
+            self.focus(session)
+        except Declined:
+            session.warn("Some frames were not refocused, as there was no reliable peak.")
+
+    def _sweep(self) -> list[float]:
+        return np.linspace(-self.reach, self.reach, 3 if self.quick else 5).tolist()
+
+    def _search(self, session: Session, centre: float) -> Value:
+        def scores_at(*offsets: float) -> list[Sharpness]:
+            scores = []
+            for offset in offsets:
+                session.set(self.name, centre + offset)
+                scores.append(sharpness(session.acquire(_reduced(session))[0].array))
+            return scores
+
+        sweep = self._sweep()
+        spacing = sweep[1] - sweep[0]
+        scores = scores_at(*sweep)
+        if not stands_out(scores):
+            raise _no_peak("the field is empty, too noisy or far out of focus")
+        best = int(np.clip(np.argmax([score.value for score in scores]), 1, len(sweep) - 2))
+        curve = self._inside(through(sweep[best - 1 : best + 2], scores[best - 1 : best + 2]))
+        if not self.quick:
+            arm = self._arm(curve, spacing / 5, spacing / 2)
+            finer = [curve.vertex - arm, curve.vertex, curve.vertex + arm]
+            curve, spacing = self._inside(through(finer, scores_at(*finer))), arm
+        # Two frames at equal distances are equally blurred at the focus, whatever the curve's form.
+        arm = self._arm(curve, spacing / 2, spacing)
+        below, above = scores_at(curve.vertex - arm, curve.vertex + arm)
+        slope = 4 * curve.curvature * arm
+        correction = (below.blur - above.blur) / slope
+        error = math.hypot(below.blur_error / slope, above.blur_error / slope, correction / 4)
+        if abs(correction) > arm / 2 or error > arm / 8 or abs(curve.vertex) > self.reach:
+            raise _no_peak("the frames are too noisy, or disagree")
+        unit = session.description.by_name[self.name].unit
+        return Value.normal(centre + curve.vertex + correction, error, unit)
+
+    def _arm(self, curve: Parabola, least: float, most: float) -> float:
+        room = _OVERSHOOT * self.reach - abs(curve.vertex)
+        return min(max(0.7 * curve.width, least), most, room)
+
+    def _inside(self, curve: Parabola | None) -> Parabola:
+        if curve is None or abs(curve.vertex) > self.reach:
+            raise _no_peak("the sharpest frame is at the end of the range")
+        return curve
+
+
+def _reduced(steps: Steps) -> Shot:
+    """The middle of the field, at the same pixel size."""
+    size = steps.number("image_size")
+    return Shot(pixels=_REDUCED_PX, area=_REDUCED_PX / size) if size > _REDUCED_PX else Shot()
+
+
+def _no_peak(cause: str) -> Declined:
+    return Declined(
+        f"There is no reliable peak of sharpness: {cause}. The focus was put back.",
+        "Move to some features, lengthen the exposure, or give another range.",
+    )

@@ -1,0 +1,57 @@
+"""The instrument as a running procedure sees it."""
+
+from nuscope.instruments.driver import Setting, Shot
+from nuscope.instruments.plan import Plan, Steps
+from nuscope.instruments.recording import Recording
+from nuscope.model.caller import progress
+from nuscope.model.dataset import Dataset
+from nuscope.model.errors import Refused
+
+
+class Session(Steps):
+    """Real steps. Each is checked again, and none may be a hazard that the plan did not show."""
+
+    def __init__(self, plan: Plan, name: str) -> None:
+        super().__init__(plan.control, dict(plan.start))
+        self.recording = Recording(plan.control, name)
+        self.warnings: list[str] = []
+        self._plan = plan
+        self._began = self.control.driver.clock()
+
+    @property
+    def seconds(self) -> float:
+        """The time since the command began."""
+        return self.control.driver.clock() - self._began
+
+    def _write(self, name: str, value: Setting) -> None:
+        self._check_approved(name, value)
+        self.state = self.control.write(name, value)
+
+    def act(self, name: str) -> None:
+        self._check_approved(name, None)
+        self.state = self.control.act(name)
+
+    def acquire(self, shot: Shot) -> list[Dataset]:
+        """Take a shot. It is saved only if it is given to `recording`."""
+        self.control.budgets.check_run(self.frames + 1, self.seconds)
+        progress(self.frames, max(self._plan.frames, self.frames + 1), f"frame {self.frames + 1}")
+        signals = self.control.acquire(shot)
+        self.frames += 1
+        self.state = self.control.last_state
+        return signals
+
+    def wait(self, seconds: float) -> None:
+        if seconds > 0:
+            self.control.budgets.check_run(self.frames, self.seconds + seconds)
+            self.control.driver.wait(seconds, self.control.cancel)
+
+    def warn(self, sentence: str) -> None:
+        if sentence not in self.warnings:
+            self.warnings.append(sentence)
+
+    def _check_approved(self, name: str, value: Setting | None) -> None:
+        if self.control.limits.hazard(name, value) and (name, value) not in self._plan.hazards:
+            raise Refused(
+                f"This change of {name} needs approval, and was not in the plan.",
+                "Make it with instrument_set.",
+            )

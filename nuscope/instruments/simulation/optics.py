@@ -1,0 +1,82 @@
+"""Drawing balls as a lens or a probe sees them."""
+
+import math
+
+import numpy as np
+from scipy import fft, special
+
+_MAX_LAYERS = 6
+_MAX_MARGIN_PX = 48
+_POINT_PX = 0.7
+
+
+def near(
+    points: np.ndarray, centre: np.ndarray, reach: np.ndarray, period: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The points of a periodic pattern within `reach` of `centre`: indices and (y, x) offsets."""
+    first = (points - (centre - reach)) % period - reach
+    indices, offsets = [], []
+    for tile in np.ndindex(*(int(2 * extent // period) + 1 for extent in reach)):
+        moved = first + period * np.array(tile)
+        inside = np.flatnonzero((moved[:, 0] <= reach[0]) & (moved[:, 1] <= reach[1]))
+        indices.append(inside)
+        offsets.append(moved[inside])
+    return np.concatenate(indices), np.concatenate(offsets)
+
+
+def draw_balls(
+    size: int,
+    centres: np.ndarray,
+    radii: np.ndarray,
+    peaks: np.ndarray,
+    blurs: np.ndarray,
+    sigma: float,
+) -> np.ndarray:
+    """The projection of balls, in pixels from the image's centre, each `peak` high in focus.
+
+    Each is spread over a disc of radius |blur| and by a Gaussian of `sigma`; flux is conserved.
+    Balls of like blur share a layer.
+    """
+    if not len(radii):
+        return np.zeros((size, size), np.float32)
+    margin = min(_MAX_MARGIN_PX, 8 * math.ceil((np.abs(blurs).max() + 3 * sigma) / 8))
+    side = fft.next_fast_len(size + 2 * margin, real=True)
+    frequency = np.hypot(fft.fftfreq(side)[:, None], fft.rfftfreq(side)).astype(np.float32)
+    total = np.zeros(frequency.shape, np.complex64)
+    layers = min(_MAX_LAYERS, int(np.ptp(blurs)) + 1)
+    layer_of = (
+        ((blurs - blurs.min()) / (np.ptp(blurs) + 1e-9) * layers).astype(int).clip(0, layers - 1)
+    )
+    at = centres + margin + (size - 1) / 2
+    for layer in np.unique(layer_of):
+        members = layer_of == layer
+        sharp = _stamp(side, at[members], radii[members], peaks[members])
+        phase = np.float32(2 * np.pi * abs(blurs[members].mean())) * frequency + np.float32(1e-6)
+        total += fft.rfft2(sharp) * (2 * special.j1(phase) / phase)
+    total *= np.exp(np.float32(-2 * (np.pi * sigma) ** 2) * frequency**2)
+    image = fft.irfft2(total, (side, side))
+    return np.maximum(image[margin : margin + size, margin : margin + size], 0)
+
+
+def _stamp(side: int, centres: np.ndarray, radii: np.ndarray, peaks: np.ndarray) -> np.ndarray:
+    image = np.zeros((side, side), np.float32)
+    seen = (np.abs(centres - side / 2) < side / 2 + radii[:, None]).all(axis=1)
+    points = seen & (radii < _POINT_PX)
+    rows, columns = np.rint(centres[points]).astype(int).clip(0, side - 1).T
+    np.add.at(image, (rows, columns), (peaks * 2 / 3 * np.pi * radii**2)[points])
+    line = np.arange(side, dtype=np.float32)
+    balls = seen & ~points
+    for (y, x), radius, peak in zip(
+        centres[balls].tolist(), radii[balls].tolist(), peaks[balls].tolist(), strict=True
+    ):
+        down = slice(max(int(y - radius), 0), max(int(y + radius) + 2, 0))
+        across = slice(max(int(x - radius), 0), max(int(x + radius) + 2, 0))
+        inside = 1 - ((line[down, None] - y) ** 2 + (line[across] - x) ** 2) / radius**2
+        image[down, across] += peak * np.sqrt(np.maximum(inside, 0))
+    return image
+
+
+def turned(points: np.ndarray, degrees: float) -> np.ndarray:
+    """Points (y, x) turned clockwise as an image shows them, with y downward."""
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    return points @ np.array([[cos, -sin], [sin, cos]])

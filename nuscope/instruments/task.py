@@ -1,0 +1,71 @@
+"""A procedure that has been checked and approved, and holds the instrument until it has run."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from nuscope.instruments.outcomes import Answer, answer_to
+from nuscope.instruments.plan import Plan
+from nuscope.instruments.procedure import Run
+from nuscope.instruments.session import Session
+from nuscope.model.caller import current
+from nuscope.model.errors import Declined, NuscopeError
+from nuscope.model.jsonable import plain
+
+_BROKEN = NuscopeError("An internal error ended the run.", "See the server's log.")
+
+
+@dataclass
+class Task:
+    """Call either `run` or `abandon`, once."""
+
+    name: str
+    params: Mapping[str, Any]
+    plan: Plan
+    work: Run
+
+    def run(self) -> Answer:
+        """However the work ends, the instrument is left safe and what was acquired is sealed."""
+        control = self.plan.control
+        session = Session(self.plan, self.name)
+        answer, unharmed = answer_to(_BROKEN), False
+        try:
+            if (cancel := current().cancel) is not None:
+                earlier, control.cancel = control.cancel, cancel
+                if earlier.is_set():
+                    cancel.set()
+            answer, unharmed = {"outcome": "done"} | self.work(session), True
+        except NuscopeError as error:
+            answer, unharmed = answer_to(error), isinstance(error, Declined)
+        finally:
+            try:
+                if not unharmed:
+                    control.make_safe(f"{self.name} ended early")
+                answer = self._conclude(session, answer)
+            finally:
+                control.release()
+        return plain(answer)
+
+    def abandon(self, cause: NuscopeError) -> Answer:
+        self.plan.control.release()
+        return self.plan.control.log.outcome(self.name, answer_to(cause))
+
+    def _conclude(self, session: Session, answer: Answer) -> Answer:
+        control = session.control
+        partial = answer["outcome"] != "done"
+        if answer["outcome"] == "refused" and session.frames:
+            answer["outcome"] = "failed"  # "refused" promises that nothing was done
+        control.log.outcome(self.name, answer)
+        warnings = session.warnings + session.recording.warnings() + control.budgets.warnings()
+        if session.recording:
+            if partial:
+                kept = f"Partial data: the run ended after {session.recording.frames} frames."
+                warnings.insert(0, f"{kept} {answer['message']}")
+            report = {"partial": partial, "report": answer}
+            try:
+                sealed = session.recording.seal(self.params, self.plan.start, report, warnings)
+                answer = answer | sealed | {"partial": partial}
+            except NuscopeError as error:
+                answer = answer_to(error) | {"outcome": "failed"}
+        simulated = bool(control.description.metadata.simulated)
+        return answer | {"exposures": session.frames, "simulated": simulated, "warnings": warnings}

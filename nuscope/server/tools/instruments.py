@@ -1,0 +1,176 @@
+"""Tools that work an instrument, each through its guard. None changes a limit or approves."""
+
+import json
+from functools import partial
+from time import monotonic
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import Field
+
+from nuscope.model.caller import progress
+from nuscope.model.errors import Cancelled, NuscopeError
+from nuscope.server.approval import approved
+from nuscope.server.toolbox import Toolbox
+
+if TYPE_CHECKING:
+    from nuscope.instruments.guard import Guard
+
+Json = dict[str, Any]
+WAIT_S = 20.0
+Wait = Annotated[float, Field(ge=0, le=600)]
+_POLL_S = 0.1
+
+
+class _Unfinished(NuscopeError):
+    """Carries a procedure's answer, with any partial file, as the error of its job."""
+
+    def __init__(self, answer: Json) -> None:
+        super().__init__(answer["message"], answer["remedy"])
+        self.answer = answer
+
+    def to_json(self) -> Json:
+        return self.answer
+
+
+class _Stopped(_Unfinished, Cancelled):
+    """The same, for a job that was cancelled."""
+
+
+def register(toolbox: Toolbox) -> None:
+    if toolbox.instrument is None:
+        return
+    _register_reading(toolbox, toolbox.instrument)
+    if not toolbox.instrument.control.read_only:
+        _register_writing(toolbox, toolbox.instrument)
+
+
+def _register_reading(toolbox: Toolbox, guard: "Guard") -> None:
+    @toolbox.server.resource(f"instrument://{guard.control.name}", mime_type="application/json")
+    def instrument() -> str:
+        """The instrument's vocabulary, calibrations, limits and usual procedures."""
+        return json.dumps(guard.describe(in_full=True), ensure_ascii=False)
+
+    @toolbox.tool("reads")
+    def instrument_describe() -> Json:
+        """The instrument's parameters, units, limits, budgets and procedures. Read it first."""
+        return guard.describe()
+
+    @toolbox.tool("reads")
+    def instrument_state() -> Json:
+        """Every parameter's value and unit, the dose so far, and whether it is stopped or busy."""
+        return guard.state()
+
+    @toolbox.tool("reads")
+    def instrument_log(limit: Annotated[int, Field(ge=1, le=200)] = 20) -> Json:
+        """The last entries of the hash-chained command log, refusals included."""
+        return guard.log(limit)
+
+    @toolbox.tool("instrument")
+    def instrument_stop() -> Json:
+        """Halt everything and protect the specimen. It holds until a person resumes."""
+        return guard.stop()
+
+
+def _register_writing(toolbox: Toolbox, guard: "Guard") -> None:
+    async def run(name: str, params: Json, dry_run: bool = False, wait_s: float = WAIT_S) -> Any:
+        given = {key: value for key, value in params.items() if value is not None}
+        return await approved(guard, partial(_as_job, toolbox, guard, name, given, dry_run, wait_s))
+
+    @toolbox.tool("instrument")
+    async def instrument_set(changes: list[Json], dry_run: bool = False) -> Any:
+        """Change parameters: [{"parameter": "stage_z", "by": "2 um"}], each with `to` or `by` and
+        the user's own unit. `outcome` is done, needs_clarification (ask the user its question),
+        needs_approval, refused, failed or unknown (do not resend).
+        """
+        return await approved(guard, partial(guard.set, changes, dry_run))
+
+    @toolbox.tool("instrument")
+    async def instrument_run(
+        procedure: str, params: Json | None = None, dry_run: bool = False, wait_s: Wait = WAIT_S
+    ) -> Any:
+        """Run a procedure of instrument_describe, such as autofocus. After `wait_s` the outcome
+        is `running`: give its `job` to job_status.
+        """
+        return await run(procedure, params or {}, dry_run, wait_s)
+
+    @toolbox.tool("instrument")
+    async def acquire_image(settings: Json | None = None, dry_run: bool = False) -> Any:
+        """Take an image into a sealed `file`. `settings`, {parameter: value}, are set first."""
+        return await run("image", {"settings": settings}, dry_run)
+
+    if "series" in guard.procedures:
+
+        @toolbox.tool("instrument")
+        async def acquire_series(
+            over: str | None = None,
+            start: str | float | None = None,
+            stop: str | float | None = None,
+            step: str | float | None = None,
+            span: str | float | None = None,
+            frames: int | None = None,
+            interval: str | float | None = None,
+            channels: list[str] | None = None,
+            positions: list[Json] | None = None,
+            refocus: bool | None = None,
+            drift_lock: bool | None = None,
+            settings: Json | None = None,
+            dry_run: bool = False,
+            wait_s: Wait = WAIT_S,
+        ) -> Any:
+            """Acquire a sealed series, as a job. Combine: `over` (z, tilt, rotation, defocus) from
+            absolute `start` to `stop`, or a `span` about the present value, by `step`, all with
+            units; `frames` in time at `interval`; `channels`; `positions` [{"x": "9 um", ...}].
+            """
+            params = {"over": over, "start": start, "stop": stop, "step": step, "span": span}
+            also = {"frames": frames, "interval": interval, "channels": channels}
+            aids = {"positions": positions, "refocus": refocus, "drift_lock": drift_lock}
+            return await run(
+                "series", {**params, **also, **aids, "settings": settings}, dry_run, wait_s
+            )
+
+    if "spectrum" in guard.procedures:
+
+        @toolbox.tool("instrument")
+        async def acquire_spectrum(settings: Json | None = None, dry_run: bool = False) -> Any:
+            """Take an energy-loss spectrum of the field of view into a sealed `file`."""
+            return await run("spectrum", {"settings": settings}, dry_run)
+
+    if "scan_4d" in guard.procedures:
+
+        @toolbox.tool("instrument")
+        async def acquire_4d_stem(
+            pixels: int | None = None, settings: Json | None = None, dry_run: bool = False
+        ) -> Any:
+            """Take a 4D-STEM scan of pixels × pixels points into a sealed `file`."""
+            return await run("scan_4d", {"pixels": pixels, "settings": settings}, dry_run)
+
+
+def _as_job(
+    toolbox: Toolbox, guard: "Guard", name: str, params: Json, dry_run: bool, wait_s: float
+) -> Json:
+    """Start a procedure, and give its answer, or its job if it outlasts `wait_s`."""
+    task = guard.prepare(name, params, dry_run)
+    if isinstance(task, dict):
+        return task
+
+    def work() -> Json:
+        answer = task.run()
+        if answer["outcome"] != "done":
+            raise (_Stopped if answer["reason"] == Cancelled.code else _Unfinished)(answer)
+        return answer
+
+    try:
+        job = toolbox.jobs.start(task.name, work)
+    except NuscopeError as error:
+        return task.abandon(error)
+    deadline = monotonic() + wait_s
+    try:
+        while not job.finished.wait(min(_POLL_S, max(deadline - monotonic(), 0))):
+            if monotonic() >= deadline:
+                estimate = task.plan.estimate()
+                return {"outcome": "running", "job": job.id, "estimate": estimate}
+            progress(job.fraction, 1, job.message)
+    except Cancelled:
+        job.cancel.set()  # the client has gone, and will never learn the job's id
+        raise
+    return {"outcome": "failed", "job": job.id} | (job.result or job.error or {})
