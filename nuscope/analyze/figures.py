@@ -1,7 +1,6 @@
 """What the figures share: the backdrop, the scale bar, the colours and the PNG."""
 
 import io
-import math
 from collections.abc import Callable
 from dataclasses import replace
 from threading import Lock
@@ -11,6 +10,8 @@ import numpy as np
 
 from nuscope.analyze import catalog
 from nuscope.model.dataset import Axis, Dataset, spacing
+from nuscope.model.display import bar_length as bar_length
+from nuscope.model.display import contrast_limits as contrast_limits
 from nuscope.model.errors import InvalidArgument
 from nuscope.model.result import Result
 
@@ -57,18 +58,6 @@ def backdrop(dataset: Dataset, longest: int = 1024) -> Dataset:
     return image.derive(grey.astype(np.uint8), axes, name="backdrop")
 
 
-def contrast_limits(values: np.ndarray) -> tuple[float, float]:
-    """Grey levels for black and white that ignore a few hot pixels."""
-    sample = values.ravel()[:: max(values.size // 50_000, 1) | 1].astype(float)
-    sample = sample[np.isfinite(sample)]
-    if not sample.size:
-        return 0.0, 1.0
-    low, high = np.percentile(sample, (0.1, 99.9))
-    if low == high:
-        low, high = sample.min(), sample.max()
-    return float(low), float(high if high > low else low + 1)
-
-
 def show_image(axes: "Axes", dataset: Dataset, **style: Any) -> Any:
     """Draw an image in its own units, y down, with a scale bar."""
     image = plane_of(dataset)
@@ -91,15 +80,6 @@ def overlay(mask: np.ndarray, colour: str = ACCENT) -> np.ndarray:
 
 def _edges(axis: Axis) -> tuple[float, float]:
     return axis.offset - axis.scale / 2, axis.offset + (axis.size - 0.5) * axis.scale
-
-
-def bar_length(width: float, unit: str) -> tuple[float, str]:
-    """A round length near a fifth of `width`, and its label."""
-    power = 10 ** math.floor(math.log10(width / 4))
-    length = max(n * power for n in (1, 2, 5) if n * power <= width / 4 * 1.0001)
-    if unit == "nm" and length >= 1e3:
-        return length, f"{length / 1e6:g} mm" if length >= 1e6 else f"{length / 1e3:g} µm"
-    return length, f"{length:g} {unit}"
 
 
 def scale_bar(axes: "Axes", width: float, unit: str) -> None:

@@ -1,14 +1,16 @@
 """Saving: sealed HDF5, or an export chosen by the file's ending."""
 
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PurePath
 
+from nuscope.io.export import EXPORTERS, exporter_of
 from nuscope.io.formats import SEALED_ENDINGS
 from nuscope.io.tables import write_csv
 from nuscope.model.caller import PathLike, locate
 from nuscope.model.dataset import Dataset
 from nuscope.model.errors import InvalidArgument
 from nuscope.model.result import Result
+from nuscope.seal.atomic import atomic_write
 from nuscope.seal.identity import own_identity
 from nuscope.seal.writing import write_sealed
 
@@ -16,7 +18,10 @@ from nuscope.seal.writing import write_sealed
 def save(
     content: Dataset | Result | Sequence[Dataset], path: PathLike, *, overwrite: bool = False
 ) -> Path:
-    """Seal datasets or a result, signed if the user has an identity; other endings export."""
+    """Seal datasets or a result, signed if the user has an identity; other endings export.
+
+    A result exports its attachment of that ending, its table as .csv, or else its data.
+    """
     target = locate(path)
     whole = [content] if isinstance(content, Dataset) else content
     if not isinstance(whole, Result) and not (
@@ -27,9 +32,44 @@ def save(
         )
     if target.suffix.lower() in SEALED_ENDINGS:
         return write_sealed(whole, target, own_identity(), overwrite=overwrite)[0]
-    if target.suffix.lower() == ".csv" and isinstance(whole, Result):
-        write_csv(whole, target, overwrite=overwrite)
-        return target
-    raise InvalidArgument(
-        f"These data cannot be saved as {target.name}.", "End the name in .h5, or .csv for a table."
+    if isinstance(whole, Result):
+        _export_result(whole, target, overwrite)
+    else:
+        _export(whole, target, overwrite)
+    return target
+
+
+def _export_result(result: Result, target: Path, overwrite: bool) -> None:
+    ending = target.suffix.lower()
+    endings = {name: PurePath(name).suffix.lower() for name in result.attachments}
+    names = [name for name in endings if endings[name] == ending]
+    if len(names) > 1 and target.name not in names:
+        raise InvalidArgument(
+            f"The result of {result.op} has several {ending} files.",
+            f"Use one of their names: {', '.join(names)}.",
+        )
+    if names:
+        with atomic_write(target, overwrite=overwrite) as draft:
+            draft.write_text(result.attachments[target.name if target.name in names else names[0]])
+    elif ending == ".csv":
+        write_csv(result, target, overwrite=overwrite)
+    elif result.data is None:
+        raise _no_such_ending(target, [".csv", *endings.values()])
+    else:
+        _export([result.data], target, overwrite, [".csv", *endings.values()])
+
+
+def _export(
+    signals: Sequence[Dataset], target: Path, overwrite: bool, also: Sequence[str] = ()
+) -> None:
+    exporter = exporter_of(target)
+    if exporter is None:
+        raise _no_such_ending(target, [*also, *(each.endings[0] for each in EXPORTERS)])
+    exporter.write(signals, target, overwrite)
+
+
+def _no_such_ending(target: Path, endings: Sequence[str]) -> InvalidArgument:
+    choices = ", ".join(dict.fromkeys([".h5", *endings]))
+    return InvalidArgument(
+        f"These data cannot be saved as {target.name}.", f"End the name in one of {choices}."
     )

@@ -10,6 +10,7 @@ from nuscope.analyze import catalog
 from nuscope.io.formats import SEALED_ENDINGS, format_of
 from nuscope.io.loading import Signal, load, open_file
 from nuscope.model.caller import PathLike, locate
+from nuscope.model.dataset import Dataset
 from nuscope.model.errors import InvalidArgument, Refused, Unreadable, suggest
 from nuscope.model.jsonable import plain
 from nuscope.model.provenance import Provenance
@@ -19,6 +20,7 @@ from nuscope.workflows.answers import result_answer, signal_answer, table_rows
 
 _PAGE_CHARACTERS = 5000
 _FILES_A_PAGE = 60
+_SIGNALS_A_PAGE = 24
 
 
 def describe(path: PathLike, signal: Signal = None) -> dict[str, Any]:
@@ -28,19 +30,27 @@ def describe(path: PathLike, signal: Signal = None) -> dict[str, Any]:
     if opened.result is not None:
         answer["result"] = result_answer(opened.result)
     if opened.signals:
-        main = opened.signals[opened.index_of(signal)]
+        chosen = opened.index_of(signal)
+        main = opened.signals[chosen]
         answer |= signal_answer(main) | {
             "metadata": main.metadata.to_json(),
-            "signals": [
-                {"index": index, "name": each.name, "kind": each.kind, "shape": each.shape}
-                for index, each in enumerate(opened.signals)
-            ],
+            "signal_count": len(opened.signals),
+            "signals": _signal_list(opened.signals, chosen),
             "operations": [op.name for op in catalog.operations() if op.fits(main)],
             "warnings": main.warnings,
         }
     sealed = opened.report.status != "unsealed"
     answer["skills"] = [skill.name for skill in fitting([main] if opened.signals else [], sealed)]
     return plain(answer)
+
+
+def _signal_list(signals: Sequence[Dataset], chosen: int) -> list[dict[str, Any]]:
+    """As many as fit in an answer; where not all do, they run from the chosen one."""
+    start = 0 if len(signals) <= _SIGNALS_A_PAGE else chosen
+    return [
+        {"index": index, "name": each.name[:60], "kind": each.kind, "shape": each.shape}
+        for index, each in enumerate(signals[start : start + _SIGNALS_A_PAGE], start)
+    ]
 
 
 def list_folder(path: PathLike = ".", pattern: str = "*", start: int = 0) -> dict[str, Any]:

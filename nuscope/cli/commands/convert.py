@@ -13,13 +13,11 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> Output:
-    from nuscope.io.loading import open_file
-    from nuscope.io.saving import save
-    from nuscope.model.caller import locate
-    from nuscope.workflows.runner import destination
+    from nuscope.workflows.converting import convert
 
-    target = destination(arguments.out, locate(arguments.file), arguments.overwrite)
-    opened = open_file(arguments.file)
-    content = opened.everything() if arguments.signal is None else opened.pick(arguments.signal)
-    save(content, target, overwrite=arguments.overwrite)
-    return Output({"file": str(target), "input_status": opened.report.status}, f"wrote {target}")
+    answer = convert(arguments.file, arguments.out, arguments.signal, overwrite=arguments.overwrite)
+    text = f"wrote {answer['file']}"
+    if answer.get("left_out"):
+        text += f"\nIt holds only {answer['signals'][0]}, not {', '.join(answer['left_out'])}."
+        text += " --signal picks another; .h5 and .ome.tif hold them all."
+    return Output(answer, text)

@@ -39,7 +39,9 @@ def _text(answer: dict[str, Any]) -> str:
             start = f" from {axis['offset']:.6g}" if axis["offset"] else ""
             rows.append((axis["name"], f"{axis['size']} {step}{start}"))
         rows += answer["metadata"].items()
-        if len(answer["signals"]) > 1:
+        if answer["signal_count"] > len(answer["signals"]):
+            rows.append(("signals", f"{answer['signal_count']}; --signal N lists them from N"))
+        if answer["signal_count"] > 1:
             rows += [
                 (f"signal {each['index']}", f"{each['name']} ({each['kind']}, {each['shape']})")
                 for each in answer["signals"]

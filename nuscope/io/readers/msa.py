@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,23 @@ from nuscope.io.text import iso_date, label, number, positive, read_text
 from nuscope.model.dataset import Axis, Dataset
 from nuscope.model.metadata import Metadata
 
+SETTINGS = {
+    "BEAMKV": ("voltage_kv", 1),
+    "PROBECUR": ("probe_current_na", 1),
+    "CONVANGLE": ("convergence_mrad", 1),
+    "COLLANGLE": ("collection_mrad", 1),
+    "DWELLTIME": ("dwell_us", 1e3),
+    "INTEGTIME": ("exposure_ms", 1),
+    "LIVETIME": ("live_time_s", 1),
+    "ELEVANGLE": ("elevation_deg", 1),
+    "AZIMANGLE": ("azimuth_deg", 1),
+    "XTILTSTGE": ("stage_tilt_deg", 1),
+    "#WORKING": ("working_distance_mm", 1),
+    "#MNFWHM": ("resolution_ev", 1),
+}
+"""Keywords, with the field of `Metadata` for each and the factor to its unit."""
+
+_MAY_BE_ZERO = ("azimuth_deg", "stage_tilt_deg")
 _KEYWORD = re.compile(r'^[ \t"]*#+[ \t]*(\w+)([^:\n]{0,40}):?(.*)$', re.MULTILINE)
 _ENERGY_UNIT = re.compile(r"\b(k?)ev\b", re.IGNORECASE)
 _TECHNIQUES = {"ELS": "EELS", "EELS": "EELS", "EDS": "EDS", "EDX": "EDS"}
@@ -114,23 +132,16 @@ def _from_column(energies: np.ndarray, header: dict[str, str], unit: str | None)
 def _metadata(header: dict[str, str], source: str) -> Metadata:
     get = header.get
     date = iso_date(f"{get('DATE')} {get('TIME')}", "%d-%b-%Y %H:%M", "%d-%b-%Y %H:%M:%S")
+    settings: dict[str, Any] = {
+        field: (number if field in _MAY_BE_ZERO else positive)(get(keyword.lstrip("#")), factor)
+        for keyword, (field, factor) in SETTINGS.items()
+    }
     return Metadata(
         technique=_TECHNIQUES.get(get("SIGNALTYPE", "").upper().partition("_")[0]),
         detector=label(get("EDSDET") or get("ELSDET")),
         date=date or iso_date(get("DATE"), "%d-%b-%Y"),
         operator=label(get("OWNER")),
         sample=label(get("SPECIMEN")),
-        voltage_kv=positive(get("BEAMKV")),
-        working_distance_mm=positive(get("WORKING")),
-        convergence_mrad=positive(get("CONVANGLE")),
-        collection_mrad=positive(get("COLLANGLE")),
-        dwell_us=positive(get("DWELLTIME"), 1e3),
-        exposure_ms=positive(get("INTEGTIME")),
-        probe_current_na=positive(get("PROBECUR")),
-        live_time_s=positive(get("LIVETIME")),
-        elevation_deg=positive(get("ELEVANGLE")),
-        azimuth_deg=number(get("AZIMANGLE")),
-        resolution_ev=positive(get("MNFWHM")),
-        stage_tilt_deg=number(get("XTILTSTGE")),
         calibration_source=source,
+        **settings,
     )

@@ -15,6 +15,7 @@ from nuscope.model.metadata import Metadata
 from nuscope.model.units import electron_wavelength_nm, to_standard
 
 _DEGREES = {"deg": 1.0, "degree": 1.0, "degrees": 1.0, "°": 1.0, "rad": 180 / math.pi}
+_NM_A_KILOMETRE = 1e12
 _SYNONYMS = {"height": "y", "width": "x", "scan_y": "y", "scan_x": "x"}
 
 
@@ -81,6 +82,8 @@ def _stored(place: tuple[int, int], axis: Mapping[str, Any], plugin: str) -> _St
         unit = unit.strip("[]").replace("_", "")
     if plugin == "tia" and scale and unit != "eV":  # its y points up, so a scan's step is negative
         scale = abs(scale)
+        if unit == "nm" and scale > _NM_A_KILOMETRE:  # a lone .ser has no unit: this is in 1/m
+            scale, unit = scale * 1e-18, "1/nm"
     listed = axis.get("axis")
     return _Stored(
         place[0],

@@ -1,33 +1,115 @@
-"""The other files that RosettaSciIO opens by itself, found and checked before it does."""
+"""What is settled before RosettaSciIO opens a file: its companions, and whether to read lazily."""
 
+import glob
 import os
 import re
+import weakref
+from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import h5py
 
 from nuscope.io.sidecars import beside
-from nuscope.model.caller import locate
-from nuscope.model.errors import Unreadable
+from nuscope.model.caller import current, locate
+from nuscope.model.errors import Refused, Unreadable
 
-NEVER_LAZY = (".spx", ".elid", ".spc", ".eds", ".img", ".map")
+# Lazy reading needs dask, which takes longer to import than a small file takes to read.
+_EAGER_BYTES = 32 << 20
+_PACKED_EAGER_BYTES = 2 << 20
+_NEVER_LAZY = (".spx", ".elid", ".spc", ".eds", ".img", ".map")
+_PACKED = (".bcf", ".pts")
+_SPD_IMAGE_NAME = slice(48, 168)
 
 
-def companions(path: Path) -> list[Path]:
+@dataclass
+class Plan:
+    """`name` and `options` are for the library. Lazy arrays must keep the plan alive."""
+
+    name: str
+    options: dict[str, Any] = field(default_factory=dict)
+    sidecars: list[Path] = field(default_factory=list)
+    is_ncem: bool = False
+
+
+def plan(path: Path, plugin: str) -> Plan:
     ending = path.suffix.lower()
+    found = Plan(str(path))
     if ending == ".emi":
-        series = re.compile(re.escape(path.stem) + r"_\d+\.(?i:ser)")
-        names = sorted(filter(series.fullmatch, os.listdir(path.parent)))
-        if not names:
-            raise _missing(path, f"{path.stem}_1.ser", "values")
-        return [locate(path.with_name(name)) for name in names]
-    found = []
-    if ending == ".mib":
-        found = [beside(path, ".hdr")]
+        _with_companions(found, path, _series_files(path))
+    elif ending == ".mib":
+        _with_companions(found, path, {".hdr": header} if (header := beside(path, ".hdr")) else {})
     elif ending == ".spd":
-        found = [beside(path, ".spc"), beside(path, "_Img.ipr")]
-    return [file for file in found if file is not None]
+        _with_edax_calibration(found, path)
+    size = sum(file.stat().st_size for file in (path, *found.sidecars))
+    is_large = size > (_PACKED_EAGER_BYTES if ending in _PACKED else _EAGER_BYTES)
+    if plugin in ("emd", "hspy"):
+        with h5py.File(path, "r", locking=False) as file:
+            if current().roots:
+                _refuse_other_files(file, path)
+            found.is_ncem = plugin == "emd" and "Version" not in file
+            is_large |= "Data/SpectrumStream" in file and size > _PACKED_EAGER_BYTES
+            signals = file.get("Experiments", {}).values()
+            is_large |= (
+                sum(each["data"].nbytes for each in signals if "data" in each) > _EAGER_BYTES
+            )
+    found.options["lazy"] = is_large and ending not in _NEVER_LAZY
+    if ending == ".pts":
+        found.options["SI_dtype"] = "uint16"  # the default of one byte overflows
+    return found
 
 
-def _missing(path: Path, name: str, holds: str) -> Unreadable:
-    return Unreadable(
-        f"{path.name} needs {name}, which holds its {holds}.", "Copy that file to the same folder."
-    )
+def _series_files(emi: Path) -> dict[str, Path]:
+    """TIA's name_1.ser, name_2.ser, ..., by what follows the name."""
+    pattern = re.compile(re.escape(emi.stem) + r"(_\d\.(?i:ser))")
+    names = filter(None, map(pattern.fullmatch, sorted(os.listdir(emi.parent))))
+    found = {name[1].lower(): locate(emi.with_name(name[0])) for name in names}
+    absent = next(n for n in range(1, 11) if f"_{n}.ser" not in found)
+    if absent == 1 or absent <= len(found):
+        raise Unreadable(
+            f"{emi.name} needs {emi.stem}_{absent}.ser, which holds its values.",
+            "Copy that file to the same folder.",
+        )
+    return found
+
+
+def _with_companions(found: Plan, path: Path, companions: dict[str, Path]) -> None:
+    """The library looks for them in lower case, by a glob; other names reach it through links."""
+    found.sidecars = list(companions.values())
+    files = {path.suffix.lower(): path} | companions
+    base = str(path.with_suffix(""))
+    is_plain = glob.escape(base) == base and ".mib" not in base
+    if is_plain and all(str(file) == base + tail for tail, file in files.items()):
+        return
+    links = TemporaryDirectory()
+    weakref.finalize(found, links.cleanup)
+    for tail, file in files.items():
+        Path(links.name, f"data{tail}").symlink_to(file)
+    found.name = str(Path(links.name, f"data{path.suffix.lower()}"))
+
+
+def _with_edax_calibration(found: Plan, path: Path) -> None:
+    with path.open("rb") as stream:
+        image = stream.read(_SPD_IMAGE_NAME.stop)[_SPD_IMAGE_NAME].partition(b"\0")[0]
+    named = path.parent / (Path(image.decode("latin-1").replace("\\", "/")).name or path.name)
+    energies, pixels = beside(path, ".spc"), beside(path, "_Img.ipr") or beside(named, ".ipr")
+    for option, sidecar in (("spc_fname", energies), ("ipr_fname", pixels)):
+        if sidecar is not None:
+            found.options[option] = str(sidecar)
+            found.sidecars.append(sidecar)
+
+
+def _refuse_other_files(file: h5py.File, path: Path) -> None:
+    """HDF5 can take values from any other file, which a served caller must not reach."""
+
+    def leads_outside(name: str, link: Any) -> bool | None:
+        if not isinstance(link, h5py.HardLink):
+            return isinstance(link, h5py.ExternalLink) or None
+        node = file[name]
+        return bool(isinstance(node, h5py.Dataset) and (node.is_virtual or node.external)) or None
+
+    if file.visititems_links(leads_outside):
+        raise Refused(
+            f"{path.name} takes values from other files.", "Save it again with its values inside."
+        )

@@ -64,6 +64,7 @@ def normalised(tree: Tree, plugin: str) -> Metadata:
         return next((tree[key] for key in keys if key in tree), None)
 
     technique = _technique(tree, str(get("acquisition_mode")))
+    stage_to_mm = 1e-3 if plugin == "bruker" else 1
     date, time = label(tree.get("General.date")), label(tree.get("General.time"))
     return Metadata(
         vendor=_VENDORS.get(plugin),
@@ -80,7 +81,7 @@ def normalised(tree: Tree, plugin: str) -> Metadata:
         voltage_kv=positive(get("beam_energy")),
         magnification=positive(get("magnification")),
         working_distance_mm=positive(get("working_distance")),
-        camera_length_mm=positive(get("camera_length")),
+        camera_length_mm=positive(get("camera_length"), 1e3 if plugin == "blockfile" else 1),
         convergence_mrad=positive(get("convergence_angle")),
         collection_mrad=positive(get("Detector.EELS.collection_angle")),
         scan_rotation_deg=number(get("rotation")),
@@ -93,9 +94,9 @@ def normalised(tree: Tree, plugin: str) -> Metadata:
         elevation_deg=positive(get("Detector.EDS.elevation_angle")),
         azimuth_deg=number(get("Detector.EDS.azimuth_angle")),
         resolution_ev=positive(get("Detector.EDS.energy_resolution_MnKa")),
-        stage_x_mm=number(get("Stage.x")),
-        stage_y_mm=number(get("Stage.y")),
-        stage_z_mm=number(get("Stage.z")),
+        stage_x_mm=number(get("Stage.x"), stage_to_mm),
+        stage_y_mm=number(get("Stage.y"), stage_to_mm),
+        stage_z_mm=number(get("Stage.z"), stage_to_mm),
         stage_tilt_deg=number(get("Stage.tilt_alpha", "tilt_stage")),
         stage_rotation_deg=number(get("Stage.rotation")),
         calibration_source="the file's axes",

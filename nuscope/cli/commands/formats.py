@@ -1,0 +1,33 @@
+"""List the formats that are read and exported."""
+
+from argparse import ArgumentParser, Namespace
+
+from nuscope.cli.output import Output, aligned
+
+
+def configure(parser: ArgumentParser) -> None:
+    pass
+
+
+def run(arguments: Namespace) -> Output:
+    from nuscope.io.export import EXPORTERS
+    from nuscope.io.formats import FORMATS, SEALED_ENDINGS
+
+    sealed = ("Sealed HDF5", SEALED_ENDINGS, "any data or result, with its provenance")
+    tables = {
+        "formats": [sealed, *((each.name, each.endings, each.holds) for each in FORMATS)],
+        "exports": [
+            sealed,
+            *((each.name, each.endings, ", ".join(each.kinds) or "any data") for each in EXPORTERS),
+            ("CSV", (".csv",), "a result's table"),
+        ],
+    }
+    document = {
+        title: [{"name": name, "endings": list(ends), "holds": holds} for name, ends, holds in rows]
+        for title, rows in tables.items()
+    }
+    read, written = (
+        aligned((name, " ".join(ends), holds) for name, ends, holds in rows)
+        for rows in tables.values()
+    )
+    return Output(document, f"Read\n{read}\n\nWritten\n{written}")

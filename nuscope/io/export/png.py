@@ -1,0 +1,51 @@
+"""An 8-bit picture with a scale bar, for looking at rather than measuring."""
+
+from collections.abc import Sequence
+from importlib.metadata import distribution
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from nuscope.model.dataset import Dataset, spacing
+from nuscope.model.display import bar_length, contrast_limits
+
+_NARROWEST_PX = 128
+_LONGEST_STRETCH_PX = 8192
+_FONT = "matplotlib/mpl-data/fonts/ttf/DejaVuSans.ttf"  # Pillow's own has no µ
+
+
+def write(signals: Sequence[Dataset], draft: Path, ending: str) -> None:
+    (image,) = signals
+    picture = Image.fromarray(_grey(image.array))
+    (step_y, step_x), unit = spacing(image.axes)
+    if unit != "px":
+        # Square pixels, so that the bar holds in every direction, and room for its label.
+        step = min(step_x, step_y) / -(-_NARROWEST_PX // picture.width)
+        height, width = picture.height * step_y, picture.width * step_x
+        step = max(step, max(height, width) / max(_LONGEST_STRETCH_PX, *picture.size))
+        size = max(round(width / step), 1), max(round(height / step), 1)
+        picture = picture.resize(size, Image.Resampling.NEAREST)
+        _draw_scale_bar(picture, width, unit)
+    picture.save(draft, "PNG", compress_level=3)
+
+
+def _grey(values: np.ndarray) -> np.ndarray:
+    if values.dtype == np.uint8:
+        return values
+    real = np.abs(values) if values.dtype.kind == "c" else values.astype(float)
+    low, high = contrast_limits(real)
+    return np.nan_to_num((real - low) * (255 / (high - low))).clip(0, 255).round().astype(np.uint8)
+
+
+def _draw_scale_bar(picture: Image.Image, width: float, unit: str) -> None:
+    length, text = bar_length(width, unit)
+    bar_px, size = round(length / width * picture.width), max(picture.width // 32, 9)
+    font = ImageFont.truetype(str(distribution("matplotlib").locate_file(_FONT)), size)
+    gap = size // 3
+    left, bottom = 2 * gap, picture.height - 2 * gap
+    right = left + max(bar_px, font.getlength(text))
+    draw = ImageDraw.Draw(picture)
+    draw.rectangle((left - gap, bottom - size - 3 * gap, right + gap, bottom + gap), fill=0)
+    draw.rectangle((left, bottom - gap, left + max(bar_px - 1, 0), bottom - 1), fill=255)
+    draw.text((left, bottom - 2 * gap), text, fill=255, font=font, anchor="ls")

@@ -1,0 +1,25 @@
+"""Walking an array for a writer, in bounded memory."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from nuscope.model.arrays import Array, slabs
+from nuscope.model.caller import progress
+from nuscope.model.errors import InvalidArgument
+
+
+def pieces(array: Array, dtype: np.dtype, limit: int = 16 << 20) -> Iterator[np.ndarray]:
+    """The values in C order as `dtype`. Integers, which may be labels, must survive exactly."""
+    done = 0
+    for _, piece in slabs(array, limit):
+        converted = np.ascontiguousarray(piece, dtype)
+        is_narrowed = piece.dtype.kind in "iu" and piece.dtype != dtype
+        if is_narrowed and not np.array_equal(converted, piece):
+            raise InvalidArgument(
+                f"This format stores {dtype.name}, which would change these {piece.dtype} values.",
+                "End the name in .h5 or .npy.",
+            )
+        yield converted
+        done += piece.size
+        progress(done, array.size, "exporting")
