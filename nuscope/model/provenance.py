@@ -11,6 +11,7 @@ from nuscope.model.version import VERSION
 
 SOFTWARE = f"nuscope-skills {VERSION}"
 UNTRACKED_EDIT = "untracked edit"
+FROM_MEMORY = "from memory"
 
 
 class Digest:

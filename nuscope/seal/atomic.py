@@ -4,7 +4,7 @@ import errno
 import os
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -72,6 +72,19 @@ def set_aside(path: Path) -> None:
     folder.mkdir(exist_ok=True)
     _claim(path, _numbered(folder / path.name))
     path.unlink(missing_ok=True)
+
+
+@contextmanager
+def exclusively(folder: Path) -> Iterator[None]:
+    """Take turns at rewriting a file in this folder, where the system has locks."""
+    with ExitStack() as held:
+        with suppress(ImportError, OSError):  # Windows, and some shares
+            import fcntl
+
+            handle = os.open(folder, os.O_RDONLY)
+            held.callback(os.close, handle)
+            fcntl.flock(handle, fcntl.LOCK_EX)
+        yield
 
 
 def refuse_existing(path: Path) -> None:

@@ -43,7 +43,8 @@ def write_array(group: h5py.Group, name: str, array: Array) -> str:
 
 def read_pieces(stored: h5py.Dataset) -> Iterator[tuple[Slab, np.ndarray]]:
     """A stored array in C order, in pieces, each with where it belongs."""
-    if not _is_as_we_write(stored):
+    # For a single chunk, importing the faster codec costs more than it saves.
+    if stored.nbytes <= CHUNK_BYTES or not _is_as_we_write(stored):
         yield from slabs(stored)
         return
     chunk, dtype = stored.chunks, stored.dtype

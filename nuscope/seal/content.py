@@ -45,10 +45,11 @@ class ContentDigest(Digest):
 
     def _describe(self, content: Content) -> Any:
         if isinstance(content, Dataset):
+            known = plain(content.metadata.to_json())  # NaN is stored as unknown
             return {
                 "axes": [axis.to_json() for axis in content.axes],
                 "unit": content.unit,
-                "metadata": content.metadata.to_json(),
+                "metadata": {k: v for k, v in known.items() if v is not None},
                 "array": self._array(content.data),
             }
         if isinstance(content, Result):

@@ -12,21 +12,29 @@ from nuscope.seal.identity import Identity, Person, fingerprint, parse_key
 from nuscope.seal.statement import IN_TOTO
 
 PAYLOAD_TYPE = "application/vnd.in-toto+json"
+AUTHOR, DOI_ROLE = "author", "doi"
 _SIGNATURE = "urn:nuscope-skills:signature:v1"
 
 
 @dataclass(frozen=True)
 class Signature:
-    """A valid signature. The name, ORCID and time are the signer's own word."""
+    """A valid signature. The name, ORCID and time are the signer's own word.
+
+    One with a `doi` vouches for nothing: it says that this DOI, made at `service`, names the seal.
+    """
 
     person: Person
     role: str
     time: str
+    doi: str | None = None
+    service: str | None = None
 
 
-def sign(identity: Identity, seal_id: str, role: str) -> bytes:
+def sign(
+    identity: Identity, seal_id: str, role: str, doi: str | None = None, service: str | None = None
+) -> bytes:
     """One line of `seal/signatures`."""
-    payload = _payload(Signature(identity.person, role, now()), seal_id)
+    payload = _payload(Signature(identity.person, role, now(), doi, service), seal_id)
     signature = identity.key.sign(_signed_bytes(payload))
     return _envelope(payload, signature, identity.person.public_key)
 
@@ -39,10 +47,10 @@ def open_envelope(line: bytes, seal_id: str) -> Signature:
         raw = base64.b64decode(envelope["signatures"][0]["sig"])
         claim = json.loads(payload)["predicate"]
         parse_key(claim["public_key"]).verify(raw, _signed_bytes(payload))
-        person = Person(
-            str(claim["name"]), claim["orcid"] and str(claim["orcid"]), claim["public_key"]
-        )
-        signature = Signature(person, str(claim["role"]), str(claim["time"]))
+        orcid = None if claim["orcid"] is None else str(claim["orcid"])
+        person = Person(str(claim["name"]), orcid, claim["public_key"])
+        cited = (str(claim["doi"]), str(claim["service"])) if "doi" in claim else ()
+        signature = Signature(person, str(claim["role"]), str(claim["time"]), *cited)
     except InvalidSignature:
         raise ValueError("it does not match its key") from None
     except (LookupError, TypeError, AttributeError, RecursionError) as error:
@@ -55,12 +63,15 @@ def open_envelope(line: bytes, seal_id: str) -> Signature:
 
 
 def _payload(signature: Signature, seal_id: str) -> bytes:
+    claim = vars(signature.person) | {"role": signature.role, "time": signature.time}
+    if signature.doi is not None:
+        claim |= {"doi": signature.doi, "service": signature.service}
     return rfc8785.dumps(
         {
             "_type": IN_TOTO,
             "subject": [{"name": "seal", "digest": {"sha256": seal_id}}],
             "predicateType": _SIGNATURE,
-            "predicate": vars(signature.person) | {"role": signature.role, "time": signature.time},
+            "predicate": claim,
         }
     )
 

@@ -16,6 +16,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 
 from nuscope.model.errors import AlreadyExists, InvalidArgument, Refused, Unreadable
 from nuscope.seal.atomic import atomic_write
+from nuscope.seal.passphrase import lock, unlock
 
 _SSH_PREFIX = b"\0\0\0\x0bssh-ed25519\0\0\0\x20"
 MAX_NAME = 200
@@ -43,6 +44,11 @@ def key_text(key: Ed25519PublicKey) -> str:
     return "ssh-ed25519 " + base64.b64encode(_SSH_PREFIX + key.public_bytes_raw()).decode()
 
 
+def key_from_raw(encoded: str) -> str:
+    """A public key given as the base64 of its 32 bytes, as NUScope 0.5 does, in our spelling."""
+    return key_text(Ed25519PublicKey.from_public_bytes(base64.b64decode(encoded, validate=True)))
+
+
 def parse_key(text: str) -> Ed25519PublicKey:
     """The inverse of `key_text`. Raises ValueError for any other spelling."""
     key = Ed25519PublicKey.from_public_bytes(base64.b64decode(text.partition(" ")[2])[-32:])
@@ -55,6 +61,15 @@ def fingerprint(public_key: str) -> str:
     """As `ssh-keygen -l` prints it."""
     digest = hashlib.sha256(base64.b64decode(public_key.partition(" ")[2])).digest()
     return "SHA256:" + base64.b64encode(digest).decode().rstrip("=")
+
+
+def normal_name(text: str) -> str:
+    name = " ".join(text.split())
+    if not name or len(name) > MAX_NAME or not name.isprintable():
+        raise InvalidArgument(
+            "That is no usable name.", f"Give 1 to {MAX_NAME} printable characters."
+        )
+    return name
 
 
 def normal_orcid(text: str) -> str:
@@ -91,28 +106,21 @@ class Identity:
 
     @classmethod
     def generate(cls, name: str, orcid: str | None = None) -> "Identity":
-        name = " ".join(name.split())
-        if not name or len(name) > MAX_NAME or not name.isprintable():
-            raise InvalidArgument(
-                "That name cannot sign.", f"Give 1 to {MAX_NAME} printable characters."
-            )
         key = Ed25519PrivateKey.generate()
         orcid = normal_orcid(orcid) if orcid else None
-        return cls(Person(name, orcid, key_text(key.public_key())), key)
+        return cls(Person(normal_name(name), orcid, key_text(key.public_key())), key)
 
 
 def _key_file() -> Path:
     return home() / "identity.key"
 
 
-def create_identity(name: str, orcid: str | None = None) -> Identity:
+def create_identity(name: str, orcid: str | None = None, passphrase: str | None = None) -> Identity:
     """Make the user's key, readable by them alone. An existing one is never replaced."""
     identity = Identity.generate(name, orcid)
-    secret = base64.b64encode(identity.key.private_bytes_raw()).decode()
     home().mkdir(mode=0o700, parents=True, exist_ok=True)
     try:
-        with atomic_write(_key_file(), mode=0o600) as draft:
-            draft.write_text(json.dumps(vars(identity.person) | {"private_key": secret}))
+        _store(identity, passphrase, overwrite=False)
     except AlreadyExists:
         raise AlreadyExists(
             f"There is already an identity in {home()}.",
@@ -121,18 +129,38 @@ def create_identity(name: str, orcid: str | None = None) -> Identity:
     return identity
 
 
-def _stored() -> tuple[Person, bytes] | None:
+def set_passphrase(identity: Identity, passphrase: str | None) -> None:
+    """Store the user's key again, under a new passphrase or none."""
+    _store(identity, passphrase, overwrite=True)
+
+
+def _store(identity: Identity, passphrase: str | None, overwrite: bool) -> None:
+    secret = identity.key.private_bytes_raw()
+    stored = {
+        "private_key": base64.b64encode(
+            lock(secret, passphrase) if passphrase else secret
+        ).decode(),
+        "locked": bool(passphrase),
+    }
+    with atomic_write(_key_file(), overwrite=overwrite, mode=0o600) as draft:
+        draft.write_text(json.dumps(vars(identity.person) | stored))
+
+
+def _stored() -> tuple[Person, bytes, bool] | None:
+    """The person, their secret, and whether a passphrase locks it."""
     try:
         stored = json.loads(_key_file().read_bytes())
         parse_key(stored["public_key"])
         person = Person(stored["name"], stored["orcid"], stored["public_key"])
-        return person, base64.b64decode(stored["private_key"])
+        return person, base64.b64decode(stored["private_key"]), bool(stored.get("locked"))
     except FileNotFoundError:
         return None
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise Unreadable(
-            f"The identity {_key_file()} cannot be read.", "Restore it from a backup."
-        ) from error
+    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+        raise _damaged() from error
+
+
+def _damaged() -> Unreadable:
+    return Unreadable(f"The identity {_key_file()} cannot be read.", "Restore it from a backup.")
 
 
 def own_person() -> Person | None:
@@ -147,4 +175,18 @@ def own_identity() -> Identity | None:
         return None
     if os.name == "posix" and _key_file().stat().st_mode & 0o077:
         raise Refused("Other users can read your signing key.", f"Run: chmod 600 {_key_file()}")
-    return Identity(stored[0], Ed25519PrivateKey.from_private_bytes(stored[1]))
+    person, secret, locked = stored
+    try:
+        key = Ed25519PrivateKey.from_private_bytes(unlock(secret) if locked else secret)
+    except ValueError as error:
+        raise _damaged() from error
+    if key_text(key.public_key()) != person.public_key:  # it would seal files that never verify
+        raise _damaged()
+    return Identity(person, key)
+
+
+def required_identity() -> Identity:
+    identity = own_identity()
+    if identity is None:
+        raise Refused("You have no signing key.", "Run `nuscope identity create NAME` first.")
+    return identity

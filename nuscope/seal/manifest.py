@@ -1,7 +1,7 @@
 """The manifest: every path, attribute and value of an HDF5 file, and how two manifests differ."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -123,23 +123,18 @@ def check_readable(datasets: Mapping[str, h5py.Dataset], file_bytes: int) -> Non
 
 
 def add_digests(
-    found: Survey, known: Mapping[str, str], keep: dict[str, np.ndarray] | None = None
-) -> None:
-    """Read every dataset whose digest is not `known`, leaving the smaller ones in `keep`."""
+    found: Survey, known: Mapping[str, str], wanted: Callable[[str], bool] = lambda path: False
+) -> dict[str, np.ndarray]:
+    """Read every dataset whose digest is not `known`; return the smaller `wanted` ones' values."""
     digests = {found.datasets[path].id: digest for path, digest in known.items()}
-    kept: dict[Any, np.ndarray] = {}
-    for path, entry in found.entries.items():
-        if entry["kind"] != "dataset":
-            continue
-        stored = found.datasets[path]
+    datasets = {p: found.datasets[p] for p, e in found.entries.items() if e["kind"] == "dataset"}
+    to_keep = {d.id: d for path, d in datasets.items() if wanted(path) and d.nbytes <= LAZY_BYTES}
+    kept = {key: np.empty(stored.shape, stored.dtype) for key, stored in to_keep.items()}
+    for path, stored in datasets.items():
         if stored.id not in digests:
-            wanted = stored.nbytes <= LAZY_BYTES if keep is not None else False
-            if wanted:
-                kept[stored.id] = np.empty(stored.shape, stored.dtype)
             digests[stored.id] = digest_pieces(_pieces(stored, kept.get(stored.id)))
-        entry["digest"] = digests[stored.id]
-        if keep is not None and stored.id in kept:
-            keep[path] = kept[stored.id]
+        found.entries[path]["digest"] = digests[stored.id]
+    return {path: kept[stored.id] for path, stored in datasets.items() if stored.id in kept}
 
 
 def _pieces(stored: h5py.Dataset, copy: np.ndarray | None) -> Iterator[np.ndarray]:

@@ -10,34 +10,36 @@ import numpy as np
 
 from nuscope.model.arrays import Array, LazyArray, freeze
 from nuscope.model.dataset import Axis, Dataset
-from nuscope.model.errors import Tampered, Unreadable
+from nuscope.model.errors import Unreadable
 from nuscope.model.metadata import Metadata
-from nuscope.model.provenance import Ancestor, Digest, Item, Provenance, Step
+from nuscope.model.provenance import Ancestor, Digest, Item, Provenance
 from nuscope.model.result import Result, Value
 from nuscope.seal import layout
+from nuscope.seal.ancestry import MALFORMED, ancestors_in, steps_of
 from nuscope.seal.content import ContentDigest, remember
 from nuscope.seal.manifest import SIGNATURES, STATEMENT
-from nuscope.seal.report import Report
-from nuscope.seal.verification import open_verified
+from nuscope.seal.report import OUR_FORMAT, Report
+from nuscope.seal.verification import open_verified, require_intact
 
 
 def read_sealed(path: Path) -> tuple[Report, Result | list[Dataset] | None]:
     """The verdict and what the file holds; None if it has no seal. A bad file raises."""
     values: dict[str, np.ndarray] = {}
     report, file = open_verified(path, values)
-    if report.status == "tampered":
-        raise Tampered(
-            f"{path.name} was tampered with: {'; '.join(report.problems[:3])}.",
-            "Get an intact copy; `nuscope verify` lists every change.",
-        )
-    if report.status == "unreadable":
-        raise Unreadable(f"{path} is unreadable.", report.problems[0])
-    if file is None:
+    if report.status == "unsealed":
         return report, None
+    require_intact(report)
+    assert file is not None
     reader = _Reader(report, file, values)
     try:
-        return report, reader.content()
-    except (LookupError, ValueError, TypeError, AttributeError, RecursionError) as error:
+        if report.format == OUR_FORMAT:
+            return report, reader.content()
+        from nuscope.seal.legacy_reading import read_legacy
+
+        dataset = read_legacy(report, file, values)
+        reader.left_on_disk = isinstance(dataset.data, LazyArray)
+        return report, [dataset]
+    except MALFORMED as error:
         raise Unreadable(
             f"{path.name} is intact, but its record is not one that we can read ({error!r}).",
             "Upgrade nuscope-skills, or ask its author how it was written.",
@@ -116,13 +118,6 @@ class _Reader:
         )
 
     def history(self) -> Provenance:
-        ancestors = {}
-        for path in self.values:
-            folder, _, name = path.rpartition("/")
-            if path.startswith(f"{layout.ANCESTORS}/") and name == "statement":
-                parts = (self.text(f"{folder}/{part}") for part in Ancestor.__dataclass_fields__)
-                ancestors[folder.rpartition("/")[2]] = Ancestor(*parts)
-        own = map(self.text, (STATEMENT, SIGNATURES, layout.PROVENANCE))
-        ancestors[str(self.report.seal_id)] = Ancestor(*own)
-        steps = tuple(map(Step.from_json, self.json(layout.PROVENANCE)["steps"]))
-        return Provenance(steps, None, ancestors)
+        own = Ancestor(*map(self.text, (STATEMENT, SIGNATURES, layout.PROVENANCE)))
+        ancestors = ancestors_in(self.values) | {str(self.report.seal_id): own}
+        return Provenance(tuple(steps_of(own.provenance)), None, ancestors)

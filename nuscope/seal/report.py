@@ -1,9 +1,11 @@
 """The verdict on a file. Intact, validly signed and trusted are three separate facts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from nuscope.seal.envelope import Signature
+from nuscope.seal.identity import Person
 
 Status = Literal["trusted", "tampered", "unreadable", "unknown-signer", "unsigned", "unsealed"]
 EXIT_CODES: dict[Status, int] = {
@@ -22,50 +24,126 @@ MEANINGS: dict[Status, str] = {
     "unsigned": "Intact, but sealed without an identity, so anyone could have made it.",
     "unsealed": "It has no seal, as any raw instrument file.",
 }
-_PROBLEMS_SHOWN = 20
+OUR_FORMAT = "nuscope-skills 1"
+_SENTENCES_SHOWN = 20
+_ANCESTORS_SHOWN = 8
 
 
 @dataclass(frozen=True)
 class Signer:
-    """A valid signature, with the name that the trust list has for its key, if any."""
+    """A valid signature, with the trust list's entry for its key, if there is one."""
 
     signature: Signature
-    trusted_as: str | None
+    listed: Person | None
+    warning: str | None = None
+    revoked: bool = False
+
+    @property
+    def trusted(self) -> bool:
+        return self.listed is not None
+
+    @property
+    def person(self) -> Person:
+        """The signer as the trust list knows them, or else as they claim to be."""
+        claimed, listed = self.signature.person, self.listed
+        if listed is None:
+            return claimed
+        return Person(listed.name, listed.orcid or claimed.orcid, listed.public_key)
+
+    @property
+    def label(self) -> str:
+        note = " (revoked)" if self.revoked else "" if self.trusted else " (claimed)"
+        return self.person.name + note
 
     def to_json(self) -> dict[str, Any]:
-        person = self.signature.person
-        return person.to_json() | {
-            "name": self.trusted_as or person.name,
-            "trusted": self.trusted_as is not None,
-            "role": self.signature.role,
-            "time": self.signature.time,
+        signature = self.signature
+        cited = {"doi": signature.doi, "service": signature.service} if signature.doi else {}
+        standing = {"trusted": self.trusted, "revoked": self.revoked}
+        claim = {"role": signature.role, "time": signature.time}
+        return cited | self.person.to_json() | standing | claim
+
+
+def standing(signers: Sequence[Signer]) -> Status:
+    """The status of something intact that has these signatures."""
+    if any(signer.trusted for signer in signers):
+        return "trusted"
+    return "unknown-signer" if signers else "unsigned"
+
+
+@dataclass(frozen=True)
+class Stage:
+    """An earlier sealed file that this one came from.
+
+    `steps` are the places, in this file's history, of the steps that it was the first to seal.
+    """
+
+    seal_id: str
+    created: str
+    signatures: tuple[Signer, ...]
+    steps: tuple[int, ...] = ()
+    ops: tuple[str, ...] = ()
+
+    @property
+    def status(self) -> Status:
+        return standing(self.signatures)
+
+    def to_json(self) -> dict[str, Any]:
+        shown = ("name", "orcid", "fingerprint", "trusted", "revoked", "role")
+        signers = [signer.to_json() for signer in self.signatures]
+        return {
+            "seal_id": self.seal_id,
+            "status": self.status,
+            "created": self.created,
+            "steps": list(dict.fromkeys(self.ops)),
+            "signatures": [{key: signer[key] for key in shown} for signer in signers],
         }
 
 
 @dataclass(frozen=True)
 class Report:
+    """`unmet` says that the file is sound, but not what the caller demanded."""
+
     file: str
     status: Status
     seal_id: str | None = None
     created: str | None = None
     signatures: tuple[Signer, ...] = ()
     problems: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    ancestors: tuple[Stage, ...] = ()
+    dois: tuple[Signer, ...] = ()
+    format: str | None = None
+    unmet: bool = False
 
     @property
     def intact(self) -> bool:
         return self.status in ("trusted", "unknown-signer", "unsigned")
 
+    @property
+    def meaning(self) -> str:
+        return "It does not meet your demands." if self.unmet else MEANINGS[self.status]
+
     def to_json(self) -> dict[str, Any]:
-        problems = list(self.problems[:_PROBLEMS_SHOWN])
-        if len(self.problems) > len(problems):
-            problems.append(f"and {len(self.problems) - len(problems)} more")
+        # Of many ancestors, those that nobody vouches for matter most.
+        first = sorted(self.ancestors, key=lambda stage: stage.status == "trusted")
+        shown = sorted(first[:_ANCESTORS_SHOWN], key=self.ancestors.index)
         return {
             "file": self.file,
             "status": self.status,
-            "meaning": MEANINGS[self.status],
+            "meaning": self.meaning,
             "intact": self.intact,
+            "format": self.format,
             "seal_id": self.seal_id,
             "created": self.created,
             "signatures": [signer.to_json() for signer in self.signatures],
-            "problems": problems,
+            "dois": [signer.to_json() for signer in self.dois],
+            "ancestors": [stage.to_json() for stage in shown],
+            "ancestor_count": len(self.ancestors),
+            "problems": _shortened(self.problems),
+            "warnings": _shortened(self.warnings),
         }
+
+
+def _shortened(sentences: Sequence[str]) -> list[str]:
+    more = len(sentences) - _SENTENCES_SHOWN
+    return [*sentences[:_SENTENCES_SHOWN], *([f"and {more} more"] if more > 0 else [])]

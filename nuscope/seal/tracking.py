@@ -12,9 +12,10 @@ import numpy as np
 from nuscope.model.arrays import freeze
 from nuscope.model.dataset import Dataset
 from nuscope.model.jsonable import plain
-from nuscope.model.provenance import UNTRACKED_EDIT, Digest, Item, Provenance, Step
+from nuscope.model.provenance import FROM_MEMORY, UNTRACKED_EDIT, Digest, Item, Provenance, Step
 from nuscope.model.result import Result
 from nuscope.seal.content import BACKGROUND_BYTES, ContentDigest
+from nuscope.seal.privacy import without_folders
 
 
 def file_item(path: Path, role: str = "file") -> Item:
@@ -55,10 +56,13 @@ def up_to_date(content: Dataset | Result) -> Provenance:
     history, digest = content.provenance, ContentDigest(content)
     if history.head is not None and digest.same_as(history.head.digest):
         return history
-    role, name = ("data", content.name) if isinstance(content, Dataset) else ("result", content.op)
-    made = (Item(role, name, digest),)
+    if isinstance(content, Dataset):
+        made: tuple[Item, ...] = (Item("data", content.name, digest),)
+    else:
+        held = (Item("data", each.name, ContentDigest(each)) for each in content.datasets())
+        made = (Item("result", content.op, digest), *held)
     if history.head is None:
-        return history.then(Step("from memory", {}, (), made))
+        return history.then(Step(FROM_MEMORY, {}, (), made))
     return history.then(Step(UNTRACKED_EDIT, {}, (history.head,), made))
 
 
@@ -79,12 +83,13 @@ def record(
     outputs = [Item("data", dataset.name, ContentDigest(dataset)) for dataset in datasets]
     heads = list(outputs)
     if isinstance(made, Result):
+        made.params = without_folders(made.params)
         made.table = {name: freeze(np.array(column)) for name, column in made.table.items()}
         outputs.insert(0, Item("result", op, ContentDigest(made)))
         if made.table:
             outputs.append(Item("table", op, ContentDigest(made.table)))
     inputs = [replace(parent.head, role=role) for role, parent in parents if parent.head]
-    step = Step(op, plain(params), (*inputs, *files), tuple(outputs))
+    step = Step(op, without_folders(plain(params)), (*inputs, *files), tuple(outputs))
     history = made.provenance = Provenance.joined(parent for _, parent in parents).then(step)
     for dataset, head in zip(datasets, heads, strict=True):
         dataset.provenance = replace(history, head=head)

@@ -1,5 +1,6 @@
 """Checking a file against its seal."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -7,27 +8,58 @@ import h5py
 import numpy as np
 
 from nuscope.model.caller import PathLike, locate
-from nuscope.model.errors import Unreadable
+from nuscope.model.errors import InvalidArgument, Tampered, Unreadable
 from nuscope.seal import manifest
-from nuscope.seal.envelope import open_envelope
+from nuscope.seal.ancestry import Ancestry, check_ancestry, is_history
+from nuscope.seal.finding import HDF5_ENDINGS
 from nuscope.seal.manifest import SIGNATURES, STATEMENT, Survey
-from nuscope.seal.report import Report, Signer, Status
+from nuscope.seal.report import OUR_FORMAT, Report, standing
+from nuscope.seal.signers import Signatures
 from nuscope.seal.statement import Statement, seal_id
-from nuscope.seal.trust import trusted_names
+from nuscope.seal.trust import TrustList
 
 # What h5py and the codecs raise on damaged bytes.
 DAMAGE = (OSError, RuntimeError, KeyError, ValueError, TypeError, OverflowError, MemoryError)
 _HDF5_MAGIC = b"\x89HDF\r\n\x1a\n"
-_HDF5_ENDINGS = (".h5", ".hdf5", ".nxs")
 _MARKS = ("entry/seal", "entry/record/content")
+_LEGACY_MARK = "entry/nuscope"
 
 
-def verify(path: PathLike) -> Report:
-    """Say, offline, whether a file is intact and who signed it. A bad file never raises."""
+def verify(
+    path: PathLike,
+    *,
+    signer: str | Sequence[str] = (),
+    require: str | Sequence[str] = (),
+    expect: str | None = None,
+) -> Report:
+    """Say, offline, whether a file is intact and who signed it. A bad file never raises.
+
+    It is `trusted` only if it is also signed by each `signer` (a name, ORCID or fingerprint) and
+    in each role of `require`, and has the seal id `expect`.
+    """
     report, file = open_verified(locate(path))
     if file is not None:
         file.close()
-    return report
+    if not (signer or require or expect is not None):
+        return report
+    from nuscope.seal.policy import Policy
+
+    signers, roles = ([each] if isinstance(each, str) else each for each in (signer, require))
+    return Policy(signers, roles, expect).apply(report)
+
+
+def require_intact(report: Report) -> None:
+    """Raise the error that goes with any verdict but an intact seal."""
+    name = Path(report.file).name
+    if report.status == "tampered":
+        raise Tampered(
+            f"{name} was tampered with: {'; '.join(report.problems[:3])}.",
+            "Get an intact copy; `nuscope verify` lists every change.",
+        )
+    if report.status == "unreadable":
+        raise Unreadable(f"{report.file} is unreadable.", report.problems[0])
+    if report.status == "unsealed":
+        raise InvalidArgument(f"{name} has no seal.", "Seal it with `nuscope convert FILE OUT.h5`.")
 
 
 def open_verified(
@@ -57,16 +89,18 @@ def _open_sealed(path: Path) -> h5py.File | None:
     """The open file if it has, or once had, a seal."""
     if path.is_dir():
         return None
+    if path.exists() and not path.is_file():  # opening a pipe would wait for ever
+        raise Unreadable("It is not an ordinary file.", "Copy it to one.")
     if not path.stat().st_size:
         raise Unreadable("The file is empty.", "Copy it again from its source.")
     with path.open("rb") as stream:
-        claims_hdf5 = stream.read(8) == _HDF5_MAGIC or path.suffix.lower() in _HDF5_ENDINGS
+        claims_hdf5 = stream.read(8) == _HDF5_MAGIC or path.suffix.lower() in HDF5_ENDINGS
     if not (claims_hdf5 or h5py.is_hdf5(path)):
         return None
     file = h5py.File(path, "r", locking=False)
     sealed = False
     try:
-        sealed = any(_has_link(file, mark) for mark in _MARKS)
+        sealed = any(_has_link(file, mark) for mark in (*_MARKS, _LEGACY_MARK))
     finally:
         if not sealed:
             file.close()
@@ -85,8 +119,13 @@ def _has_link(group: Any, path: str) -> bool:
 
 def _check(path: Path, file: h5py.File, keep: dict[str, np.ndarray] | None) -> Report:
     def tampered(*problems: str) -> Report:
-        return Report(str(path), "tampered", problems=problems)
+        return Report(str(path), "tampered", problems=problems, format=OUR_FORMAT)
 
+    trust = TrustList.load()
+    if not any(_has_link(file, mark) for mark in _MARKS):
+        from nuscope.seal.legacy import check_legacy
+
+        return check_legacy(path, file, trust, keep)
     found = manifest.survey(file)
     if problems := found.forbidden + _seal_problems(found):
         return tampered(*problems)
@@ -101,8 +140,11 @@ def _check(path: Path, file: h5py.File, keep: dict[str, np.ndarray] | None) -> R
         return tampered(f"{STATEMENT} changed: {error}")
 
     identifier = seal_id(stored[STATEMENT])
-    signers, problems = check_signatures(stored[SIGNATURES], identifier, statement.author_key)
-    problems += manifest.structure_differences(statement.manifest, found.entries)
+    signatures = Signatures.check(stored[SIGNATURES], identifier, statement.author_key, trust)
+    signatures.add_sidecar(path)
+    problems = signatures.problems + manifest.structure_differences(
+        statement.manifest, found.entries
+    )
     # Values are read only where their shape and type are still the sealed ones.
     found.entries = {
         name: entry
@@ -112,12 +154,26 @@ def _check(path: Path, file: h5py.File, keep: dict[str, np.ndarray] | None) -> R
     }
     comparable = {name: d for name, d in found.datasets.items() if name in found.entries}
     manifest.check_readable(comparable, path.stat().st_size)
-    manifest.add_digests(found, {}, keep)
+    values = manifest.add_digests(found, {}, is_history if keep is None else lambda path: True)
     problems += manifest.value_differences(statement.manifest, found.entries)
+    ancestry = Ancestry() if problems else check_ancestry(values, trust)
+    problems += ancestry.problems
     if keep is not None:
-        keep |= {name: np.array(text) for name, text in stored.items()}
-    status = "tampered" if problems else _standing(signers)
-    return Report(str(path), status, identifier, statement.created, signers, tuple(problems))
+        keep |= values
+        keep[STATEMENT] = np.array(stored[STATEMENT])
+        keep[SIGNATURES] = np.array(b"\n".join(signatures.valid))
+    return Report(
+        str(path),
+        "tampered" if problems else standing(signatures.signers),
+        identifier,
+        statement.created,
+        signatures.signers,
+        tuple(problems),
+        tuple(dict.fromkeys(signatures.warnings + ancestry.warnings)),
+        tuple(ancestry.stages),
+        signatures.dois,
+        OUR_FORMAT,
+    )
 
 
 def _seal_problems(found: Survey) -> list[str]:
@@ -133,32 +189,3 @@ def _seal_problems(found: Survey) -> list[str]:
         elif entry != text:
             problems.append(f"{name} is no longer plain text")
     return problems
-
-
-def check_signatures(
-    lines: bytes, identifier: str, author_key: str | None
-) -> tuple[tuple[Signer, ...], list[str]]:
-    """The valid signatures on a seal, and what is wrong with the rest."""
-    names = trusted_names()
-    signers: list[Signer] = []
-    problems = []
-    seen = set()
-    for number, line in enumerate(lines.split(b"\n") if lines else (), 1):
-        try:
-            signature = open_envelope(line, identifier)
-            if line in seen:
-                raise ValueError("it repeats an earlier one")
-            seen.add(line)
-            signers.append(Signer(signature, names.get(signature.person.public_key)))
-        except ValueError as error:
-            problems.append(f"{SIGNATURES} signature {number} is invalid: {error}")
-    authors = {s.signature.person.public_key for s in signers if s.signature.role == "author"}
-    if author_key is not None and author_key not in list(authors):
-        problems.append(f"{SIGNATURES} lacks the author's signature")
-    return tuple(signers), problems
-
-
-def _standing(signers: tuple[Signer, ...]) -> Status:
-    if any(signer.trusted_as is not None for signer in signers):
-        return "trusted"
-    return "unknown-signer" if signers else "unsigned"

@@ -19,9 +19,10 @@ from nuscope.seal import layout, manifest, views
 from nuscope.seal.atomic import atomic_write
 from nuscope.seal.chunks import write_array
 from nuscope.seal.content import array_digest
-from nuscope.seal.envelope import sign
+from nuscope.seal.envelope import AUTHOR, sign
 from nuscope.seal.identity import Identity
 from nuscope.seal.layout import group, node_names, text
+from nuscope.seal.privacy import anonymous
 from nuscope.seal.statement import Statement, seal_id
 from nuscope.seal.tracking import up_to_date
 
@@ -62,7 +63,7 @@ def write_draft(content: Result | Sequence[Dataset], path: Path, author_key: str
 def sign_draft(path: Path, identifier: str, identity: Identity | None) -> None:
     """Complete a draft with its author's signature, or with none."""
     with _open_draft(path, "r+") as file:
-        file[manifest.SIGNATURES] = text(sign(identity, identifier, "author") if identity else b"")
+        file[manifest.SIGNATURES] = text(sign(identity, identifier, AUTHOR) if identity else b"")
 
 
 @contextmanager
@@ -107,7 +108,7 @@ def _write_signals(
         digests[f"{holder.name}/data"] = _write_values(holder, dataset.data)
         views.nexus_view(holder, dataset)
         views.hyperspy_view(experiments, title, dataset, holder["data"])
-        vendor[name] = text(json.dumps(_without_arrays(dataset.vendor, vendor)))
+        vendor[name] = text(json.dumps(anonymous(_without_arrays(dataset.vendor, vendor))))
         described.append(
             {
                 "name": dataset.name,

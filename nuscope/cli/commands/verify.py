@@ -1,34 +1,49 @@
 """Check that files are intact, and who signed them.
 
-Exit code: 0 trusted, 1 tampered, 3 unreadable, 4 unknown signer, 5 unsigned, 6 unsealed.
+Exit code: 0 trusted, 1 tampered, 3 unreadable, 4 unknown signer, 5 unsigned, 6 unsealed; of
+several files, the lowest above 0.
 """
 
 from argparse import ArgumentParser, Namespace
-from typing import Any
+from collections import Counter
 
-from nuscope.cli.output import Output, aligned
+from nuscope.cli.output import Output
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("files", nargs="+", metavar="FILE")
+    parser.add_argument("files", nargs="+", metavar="FILE", help="a file, or a folder to search")
+    repeated = {
+        "--signer": ("WHO", "must have signed: a trusted name or ORCID, or a fingerprint"),
+        "--require": ("ROLE", "a trusted key must have signed in this role"),
+    }
+    for option, (takes, about) in repeated.items():
+        parser.add_argument(option, action="append", default=[], metavar=takes, help=about)
+    parser.add_argument("--expect", metavar="SEAL_ID", help="the seal id that it must have")
+    parser.add_argument(
+        "--accept",
+        action="append",
+        default=[],
+        choices=("unknown-signer", "unsigned"),
+        help="exit with 0 for this status too",
+    )
 
 
 def run(arguments: Namespace) -> Output:
+    from nuscope.cli.verdicts import verdict_text
+    from nuscope.model.caller import locate
+    from nuscope.seal.finding import sealed_candidates
     from nuscope.seal.report import EXIT_CODES
     from nuscope.seal.verification import verify
 
-    reports = [verify(file) for file in arguments.files]
-    answers = [report.to_json() for report in reports]
-    # The lowest code above zero is the gravest.
-    exit_code = min(filter(None, (EXIT_CODES[report.status] for report in reports)), default=0)
-    document = answers[0] if len(answers) == 1 else {"files": answers}
-    return Output(document, "\n".join(map(_text, answers)), exit_code)
-
-
-def _text(answer: dict[str, Any]) -> str:
-    rows = [("seal id", answer["seal_id"])] if answer["seal_id"] else []
-    for signer in answer["signatures"]:
-        name = signer["name"] if signer["trusted"] else f"{signer['name']} (claimed)"
-        rows.append((signer["role"], f"{name}, {signer['fingerprint']}, {signer['time']}"))
-    rows += [("problem", problem) for problem in answer["problems"]]
-    return f"{answer['file']}: {answer['status']}. {answer['meaning']}\n{aligned(rows)}".rstrip()
+    given = [locate(file) for file in arguments.files]
+    demands = {key: getattr(arguments, key) for key in ("signer", "require", "expect")}
+    reports = [verify(file, **demands) for path in given for file in sealed_candidates(path)]
+    failed = (r for r in reports if r.unmet or r.status not in ("trusted", *arguments.accept))
+    exit_code = min((EXIT_CODES[report.status] for report in failed), default=0)
+    texts = [verdict_text(report) for report in reports]
+    if len(given) == 1 and reports[0].file == str(given[0]):
+        return Output(reports[0].to_json(), texts[0], exit_code)
+    counts = Counter(report.status for report in reports)
+    texts.append(", ".join(f"{count} {status}" for status, count in counts.items()))
+    document = {"files": [report.to_json() for report in reports], "counts": counts}
+    return Output(document, "\n".join(texts), exit_code)

@@ -1,0 +1,38 @@
+"""Keeping folders, computers' names and logins out of files that are made to be shared."""
+
+import re
+from typing import Any
+
+_NAME = r'[^\\/<>"|*?:\r\n\t]+'
+_ROOTS = "home|Users|Volumes|root|mnt|media|tmp|var|srv|opt|data|scratch|work|net|nfs|gpfs|global"
+_FOLDERS = re.compile(
+    # A home folder ends in a login, even where no file's name follows.
+    rf"(?<![\w/.:])(?:[A-Za-z]:\\+Users\\+|/home/|/Users/){_NAME}$"
+    rf"|(?:(?<!\w)[A-Za-z]:\\+|(?<![\w\\])\\\\+(?=[\w.\-$]+\\))(?:{_NAME}\\+)*"
+    rf"|(?:(?<!\w)[A-Za-z]:/(?!/)|file://+(?:[A-Za-z]:/)?|(?<![\w/.:<])/(?:{_ROOTS})/)(?:{_NAME}/)*"
+    # Any other root counts only before a file's name: /Data/Image is a place inside a file.
+    rf"|^/(?:{_NAME}/)+(?={_NAME}\.\w{{1,5}}$)"
+)
+_MACHINE_KEY = re.compile(
+    r"(?i)(host|computer|machine|pc|workstation)[ _\-]?name|^(host|computer)$|log[io]n([ _]?name)?$"
+)
+
+
+def without_folders(value: Any) -> Any:
+    """JSON in which each absolute path is cut to its last part."""
+    if isinstance(value, str):
+        return _FOLDERS.sub("", value) if "/" in value or "\\" in value else value
+    if isinstance(value, dict):
+        return {key: without_folders(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [without_folders(item) for item in value]
+    return value
+
+
+def anonymous(vendor: Any) -> Any:
+    """A vendor's metadata, as JSON, without its folders and the fields that name a computer."""
+    if isinstance(vendor, dict):
+        return {k: anonymous(item) for k, item in vendor.items() if not _MACHINE_KEY.search(k)}
+    if isinstance(vendor, list):
+        return [anonymous(item) for item in vendor]
+    return without_folders(vendor)
