@@ -1,6 +1,6 @@
 """How data came to be: steps whose inputs and outputs are named by their digests."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from threading import Thread
@@ -91,6 +91,16 @@ class Step:
     def from_json(cls, stored: Mapping[str, Any]) -> "Step":
         ends = {end: tuple(map(Item.from_json, stored[end])) for end in ("inputs", "outputs")}
         return cls(**{**stored, **ends})
+
+
+def producers(steps: Sequence[Step]) -> list[list[int | None]]:
+    """For each input of each step, the place of the step that made it; None for a raw file."""
+    latest: dict[str, int] = {}
+    found = []
+    for at, step in enumerate(steps):
+        found.append([latest.get(str(item.digest)) for item in step.inputs])
+        latest |= {str(item.digest): at for item in step.outputs}
+    return found
 
 
 @dataclass(frozen=True)

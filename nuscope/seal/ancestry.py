@@ -40,7 +40,7 @@ def is_history(path: str) -> bool:
 
 
 def steps_of(provenance: bytes) -> list[Step]:
-    """Raises one of `MALFORMED` unless every field is of its type: a stranger may have sealed it."""
+    """Raises one of `MALFORMED` unless each field is of its type: anyone may have sealed it."""
     stored = json.loads(provenance)["steps"]
     for step in stored:
         texts = [step["op"], step["time"], step["software"], step["agent"] or ""]

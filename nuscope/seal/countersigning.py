@@ -4,9 +4,6 @@ import os
 import shutil
 from pathlib import Path
 
-import h5py
-import numpy as np
-
 from nuscope.model.caller import current
 from nuscope.model.errors import InvalidArgument, Refused
 from nuscope.seal.atomic import atomic_write, exclusively
@@ -17,6 +14,7 @@ from nuscope.seal.manifest import SIGNATURES
 from nuscope.seal.report import OUR_FORMAT, Report
 from nuscope.seal.signers import MAX_SIGNATURES, sidecar_of
 from nuscope.seal.verification import require_intact, verify
+from nuscope.seal.writing import open_draft
 
 MAX_ROLE = 64
 
@@ -77,13 +75,10 @@ def _write_inside(path: Path, line: bytes) -> None:
     with atomic_write(path, overwrite=True) as draft:
         shutil.copyfile(path, draft.path)
         shutil.copymode(path, draft.path)
-        try:
-            with h5py.File(draft.path, "r+", libver=("v110", "v110"), locking=False) as file:
-                lines = np.array(file[SIGNATURES][()]).item()
-                del file[SIGNATURES]
-                file[SIGNATURES] = text(b"\n".join(filter(None, (lines, line))))
-        except RuntimeError as error:  # how h5py reports a flush that failed
-            raise OSError(str(error)) from error
+        with open_draft(draft.path, "r+") as file:
+            lines = bytes(file[SIGNATURES][()])
+            del file[SIGNATURES]
+            file[SIGNATURES] = text(b"\n".join(filter(None, (lines, line))))
         require_intact(verify(draft.path))  # the original goes only for a sound copy
 
 

@@ -83,7 +83,7 @@ class TrustList:
             ):
                 return (
                     f"DIFFERENT KEY: {fingerprint(person.public_key)} claims the "
-                    f"{'ORCID' if same_orcid else 'name'} of {known.name}, whom you know by the key "
+                    f"{'ORCID' if same_orcid else 'name'} of {known.name}, whose key you know as "
                     f"{fingerprint(known.public_key)}. This may be impersonation; ask them."
                 )
         return None

@@ -1,6 +1,7 @@
 """Checking a file against its seal."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from nuscope.model.errors import InvalidArgument, Tampered, Unreadable
 from nuscope.seal import manifest
 from nuscope.seal.ancestry import Ancestry, check_ancestry, is_history
 from nuscope.seal.finding import HDF5_ENDINGS
+from nuscope.seal.layout import PROVENANCE
 from nuscope.seal.manifest import SIGNATURES, STATEMENT, Survey
 from nuscope.seal.report import OUR_FORMAT, Report, standing
 from nuscope.seal.signers import Signatures
@@ -75,6 +77,18 @@ def open_verified(
     if file is not None and not report.intact:
         file.close()
     return report, file if report.intact else None
+
+
+def claimed_history(path: Path) -> bytes:
+    """A file's history, unverified, to choose among many files by; empty if it has none."""
+    with suppress(Unreadable, *DAMAGE):
+        file = _open_sealed(path)
+        with file or nullcontext():
+            stored = file[PROVENANCE] if file and _has_link(file, PROVENANCE[1:]) else None
+            if isinstance(stored, h5py.Dataset) and stored.shape == () and not stored.external:
+                manifest.check_readable({PROVENANCE: stored}, path.stat().st_size)
+                return np.array(stored[()], bytes).item()
+    return b""
 
 
 def _cause(error: BaseException) -> str:

@@ -48,7 +48,7 @@ def write_draft(content: Result | Sequence[Dataset], path: Path, author_key: str
     datasets = content.datasets() if isinstance(content, Result) else list(content)
     owners = [content] if isinstance(content, Result) else datasets
     histories = [up_to_date(owner) for owner in owners]
-    with _open_draft(path, "w") as file:
+    with open_draft(path, "w") as file:
         _write_skeleton(file)
         digests: dict[str, str] = {}
         record: dict[str, Any] = {"signals": _write_signals(file, datasets, digests)}
@@ -62,12 +62,12 @@ def write_draft(content: Result | Sequence[Dataset], path: Path, author_key: str
 
 def sign_draft(path: Path, identifier: str, identity: Identity | None) -> None:
     """Complete a draft with its author's signature, or with none."""
-    with _open_draft(path, "r+") as file:
+    with open_draft(path, "r+") as file:
         file[manifest.SIGNATURES] = text(sign(identity, identifier, AUTHOR) if identity else b"")
 
 
 @contextmanager
-def _open_draft(path: Path, mode: str) -> Iterator[h5py.File]:
+def open_draft(path: Path, mode: str) -> Iterator[h5py.File]:
     # The 1.10 format checksums its metadata; with no chunk cache, a full disk raises, not crashes.
     file = h5py.File(path, mode, libver=("v110", "v110"), rdcc_nbytes=0, locking=False)
     try:

@@ -13,8 +13,8 @@ from nuscope.model.caller import PathLike, locate
 from nuscope.model.dataset import Dataset
 from nuscope.model.errors import InvalidArgument, Refused, Unreadable, suggest
 from nuscope.model.jsonable import plain
-from nuscope.model.provenance import Provenance
 from nuscope.model.result import Result
+from nuscope.publish.subject import Subject
 from nuscope.registry.fitting import fitting
 from nuscope.workflows.answers import result_answer, signal_answer, table_rows
 
@@ -115,13 +115,15 @@ def table(
 
 
 def history(path: PathLike) -> dict[str, Any]:
-    """The steps that made a sealed file, oldest first."""
-    opened = open_file(path)
-    owners = [opened.result] if opened.result else opened.signals
-    steps = Provenance.joined(owner.provenance for owner in owners).steps
+    """The steps that made a sealed file, oldest first, each with who signed for it."""
+    subject = Subject.of(open_file(path))
     return {
-        "file": str(opened.path),
-        "status": opened.report.status,
-        "seal_id": opened.report.seal_id,
-        "steps": [step.to_json() for step in steps],
+        "file": subject.report.file,
+        "status": subject.report.status,
+        "seal_id": subject.report.seal_id,
+        "steps": [
+            step.to_json() | {"signed_by": [signer.label for signer in subject.signers_of(at)]}
+            for at, step in enumerate(subject.steps)
+        ],
+        "warnings": subject.report.to_json()["warnings"],
     }

@@ -8,9 +8,16 @@ from nuscope.cli.output import Output, aligned
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE")
+    parser.add_argument("--prov", action="store_true", help="print them as W3C PROV-JSON")
 
 
 def run(arguments: Namespace) -> Output:
+    if arguments.prov:
+        from nuscope.publish.prov import prov_json
+        from nuscope.publish.subject import Subject
+
+        document = prov_json(Subject.sealed(arguments.file))
+        return Output(document, json.dumps(document, indent=1))
     from nuscope.workflows.describing import history
 
     answer = history(arguments.file)
@@ -19,9 +26,12 @@ def run(arguments: Namespace) -> Output:
             step["time"],
             step["op"],
             ", ".join(item["name"] for item in step["inputs"]),
+            (f"the agent {step['agent']} for " if step["agent"] else "")
+            + (", ".join(step["signed_by"]) or "(unsigned)"),
             json.dumps(step["params"], ensure_ascii=False),
-            f"by the agent {step['agent']}" if step["agent"] else "",
         )
         for step in answer["steps"]
     )
-    return Output(answer, f"{answer['file']}: {answer['status']}\n{aligned(rows)}".rstrip())
+    lines = [f"{answer['file']}: {answer['status']}", aligned(rows)]
+    lines += [f"WARNING: {warning}" for warning in answer["warnings"]]
+    return Output(answer, "\n".join(filter(None, lines)))

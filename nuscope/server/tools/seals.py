@@ -1,6 +1,6 @@
 """Tools that check seals. None creates or trusts a key."""
 
-from typing import Any
+from typing import Any, Literal
 
 from nuscope.server.toolbox import Toolbox
 
@@ -29,3 +29,20 @@ def register(toolbox: Toolbox) -> None:
         from nuscope.workflows.identity import who_signs
 
         return who_signs()
+
+    @toolbox.tool("reads")
+    def nuscope_cite(
+        path: str | list[str],
+        title: str | None = None,
+        publisher: str | None = None,
+        instrument_doi: str | None = None,
+        license: str | None = None,
+        creators: list[str] | None = None,
+        format: Literal["json", "xml"] = "json",
+    ) -> dict[str, Any]:
+        """DataCite metadata and a citation for sealed files. Makes no DOI; ask the `questions`."""
+        from nuscope.publish.datacite.record import Wishes
+        from nuscope.workflows.citing import cite
+
+        wishes = Wishes(title, publisher, instrument_doi, license, creators or ())
+        return cite([path] if isinstance(path, str) else path, wishes, format)

@@ -1,0 +1,80 @@
+"""HTML about a file: the parts that the report and the studio share, and the report itself."""
+
+import base64
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from nuscope.model.jsonable import plain
+from nuscope.model.provenance import now
+from nuscope.model.result import Result
+from nuscope.model.version import VERSION
+from nuscope.publish import wording
+from nuscope.publish.graph import history_graph
+from nuscope.publish.subject import Subject
+from nuscope.seal.identity import fingerprint
+
+_FOLDER = Path(__file__).parent
+_HEADLINES = {
+    "trusted": ("good", "Intact and trusted"),
+    "unknown-signer": ("warn", "Intact, but the signer is unknown"),
+    "unsigned": ("warn", "Intact, but unsigned"),
+    "unsealed": ("info", "Not sealed"),
+    "tampered": ("bad", "Tampered with"),
+    "unreadable": ("bad", "Damaged or unreadable"),
+}
+
+
+def stylesheet() -> str:
+    return "\n".join((_FOLDER / name).read_text("utf-8") for name in ("theme.css", "parts.css"))
+
+
+def report_page(subject: Subject, title: str, methods: str, figure: bytes | None) -> str:
+    """One page that loads nothing and runs nothing."""
+    return render(
+        "report.html",
+        subject=subject,
+        title=title,
+        methods=methods,
+        figure=figure and f"data:image/png;base64,{base64.b64encode(figure).decode()}",
+        stylesheet=stylesheet(),
+        made=now(),
+        version=VERSION,
+    )
+
+
+def render(template: str, folder: Path | None = None, **context: Any) -> str:
+    """Fill a template of ours or of `folder`. All text is escaped."""
+    page = _environment(folder).get_template(template).render(context)
+    return page.encode(errors="replace").decode()  # a file's name may not be Unicode
+
+
+@cache
+def _environment(folder: Path | None) -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader([_FOLDER / "templates", *([folder] if folder else [])]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "number": wording.number,
+        "rounded": wording.rounded,
+        "unit": wording.unit_text,
+        "fingerprint": fingerprint,
+        "when": lambda time: f"{str(time)[:16].replace('T', ' ')} UTC",
+    }
+    environment.globals |= {
+        "headlines": _HEADLINES,
+        "setting": wording.setting,
+        "history_graph": history_graph,
+        "first_rows": _first_rows,
+    }
+    return environment
+
+
+def _first_rows(result: Result, count: int) -> list[tuple[Any, ...]]:
+    return list(zip(*(plain(column[:count]) for column in result.table.values()), strict=True))

@@ -1,0 +1,67 @@
+"""Numbers, units and settings as a paper prints them."""
+
+import math
+import re
+from typing import Any
+
+from nuscope.model.result import Value
+
+_UNITS = {
+    "kv": "kV",
+    "kev": "keV",
+    "ev": "eV",
+    "us": "µs",
+    "um": "µm",
+    "na": "nA",
+    "deg": "°",
+    **{same: same for same in ("nm", "nm2", "nm3", "mm", "mrad", "ms", "s", "px")},
+}
+
+
+def number(value: Any, digits: int = 5) -> str:
+    if value is None:
+        return "–"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, list | tuple):
+        return ", ".join(number(item, digits) for item in value)
+    if isinstance(value, dict):
+        return ", ".join(f"{key} {number(item, digits)}" for key, item in value.items())
+    if isinstance(value, float):
+        return f"{value:.0f}" if 10**digits <= abs(value) < 1e9 else f"{value:.{digits}g}"
+    return str(value)
+
+
+def unit_text(unit: str | None) -> str:
+    """nm2 as nm², deg as °."""
+    text = _UNITS.get(unit, unit) if unit else ""
+    return re.sub(r"(?<=[a-z])[23]\b", lambda power: "²³"[int(power[0]) - 2], text)
+
+
+def with_unit(text: str, unit: str | None) -> str:
+    shown = unit_text(unit)
+    return f"{text}{'' if shown in ('', '°') else ' '}{shown}"
+
+
+def rounded(value: Value) -> tuple[str, str | None]:
+    """A value and its interval, to the second digit of the interval's half-width."""
+    if value.ci95 is None:
+        return number(value.value), None
+    low, high = value.ci95
+    if not (isinstance(value.value, int | float) and 1e-7 < high - low < 1e9):
+        return number(value.value), f"{number(low)} to {number(high)}"
+    places = max(1 - math.floor(math.log10((high - low) / 2)), 0)
+    middle = str(value.value) if isinstance(value.value, int) else f"{value.value:.{places}f}"
+    return middle, f"{low:.{places}f} to {high:.{places}f}"
+
+
+def setting(name: str, value: Any) -> tuple[str, str]:
+    """("working distance", "4 mm") of a name that ends in its unit."""
+    if isinstance(value, dict) and value.keys() == {"input"}:
+        return name.replace("_", " "), "further data"
+    stem, _, ending = name.rpartition("_")
+    if not stem or ending not in _UNITS:
+        return name.replace("_", " "), number(value, 7)
+    if stem.endswith("_per"):
+        return stem[:-4].replace("_", " "), with_unit(number(value, 7), f"1/{_UNITS[ending]}")
+    return stem.replace("_", " "), with_unit(number(value, 7), ending)

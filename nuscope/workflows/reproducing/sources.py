@@ -1,0 +1,93 @@
+"""Finding a step's inputs by their digests, whatever they are called now."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from nuscope.io.loading import open_file
+from nuscope.model.dataset import Dataset
+from nuscope.model.errors import NuscopeError, Unreadable
+from nuscope.model.provenance import Item
+from nuscope.seal.content import ContentDigest
+from nuscope.seal.finding import files_under, may_be_sealed
+from nuscope.seal.tracking import file_item
+from nuscope.seal.verification import claimed_history
+
+
+class Sources:
+    """The files and folders under some roots, without the sealed file that is being checked."""
+
+    def __init__(self, roots: Sequence[Path], checked: Path) -> None:
+        for root in roots:
+            if not os.path.exists(root):
+                raise Unreadable(f"There is no {root}.", "Give a raw file, or a folder to search.")
+        self.roots, self._checked = roots, checked
+        self._digests: dict[Path, str | None] = {}
+        self._holders: dict[str, Path | None] = {}
+
+    @cached_property
+    def _paths(self) -> list[Path]:
+        paths: dict[Path, None] = {}
+        for root in self.roots:
+            if root.is_dir():
+                for file in files_under(root):
+                    above = (at for at in file.parents if at.is_relative_to(root))
+                    paths |= dict.fromkeys((file, *above))
+            else:
+                paths[root] = None
+        return [path for path in paths if path != self._checked]
+
+    def raw(self, item: Item, beside: Path | None = None) -> Path | None:
+        """The raw file or folder of slices with this digest; a sidecar may lie `beside` a file."""
+        name = Path(item.name)
+        nearby = (
+            [beside.parent / name.name, beside.parent / f"{beside.stem}{name.suffix}"]
+            if beside
+            else []
+        )
+        likely_first = sorted(
+            self._paths, key=lambda at: (at.name != name.name, at.suffix != name.suffix)
+        )
+        wanted = str(item.digest)
+        return next((at for at in (*nearby, *likely_first) if self._digest(at) == wanted), None)
+
+    def changed(self, item: Item) -> Path | None:
+        """A namesake of an input that was not found."""
+        return next((path for path in self._paths if path.name == item.name), None)
+
+    def holder(self, item: Item) -> Path | None:
+        """An intact sealed file that holds the data with this digest."""
+        digest = str(item.digest)
+        if digest not in self._holders:
+            # A later file mentions the digest too, but has a longer history.
+            mentions = sorted(
+                (len(t), at) for at, t in self._histories.items() if digest.encode() in t
+            )
+            holders = (at for _, at in mentions if data_in(at, item) is not None)
+            self._holders[digest] = next(holders, None)
+        return self._holders[digest]
+
+    @cached_property
+    def _histories(self) -> dict[Path, bytes]:
+        return {p: claimed_history(p) for p in self._paths if may_be_sealed(p) or p in self.roots}
+
+    def _digest(self, path: Path) -> str | None:
+        if path not in self._digests:
+            self._digests[path] = None
+            with suppress(NuscopeError, OSError):  # whatever cannot be read is not the input
+                if path.is_dir():
+                    self._digests[path] = str(open_file(path).sources()[0].digest)
+                elif path.is_file():
+                    self._digests[path] = str(file_item(path).digest)
+        return self._digests[path]
+
+
+def data_in(path: Path, item: Item) -> Dataset | None:
+    """The dataset with this digest in a sealed file, once the file is verified."""
+    with suppress(NuscopeError):
+        for dataset in open_file(path).signals:
+            if str(ContentDigest(dataset)) == str(item.digest):
+                return dataset
+    return None

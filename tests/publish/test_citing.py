@@ -1,0 +1,169 @@
+import base64
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import numpy as np
+import pytest
+from lxml import etree
+
+import nuscope
+from nuscope import Metadata
+from nuscope.publish.datacite import client
+from nuscope.publish.datacite.settings import Settings
+from nuscope.seal.countersigning import countersign
+from nuscope.seal.identity import Identity
+
+PASSWORD = "s3cret-pässword"
+TITLE = '<b>Gold</b> & "more" ]]>'
+FACILITY = """
+[facility]
+name = "Test facility"
+ror = "https://ror.org/000000000"
+[[instruments]]
+serial = 9920003
+doi = "https://doi.org/10.5072/sem"
+"""
+
+
+@pytest.fixture
+def sealed(tmp_path, dataset, identity):
+    metadata = Metadata(serial="9920003", technique="SEM", date="2026-01-05T10:00:00")
+    return nuscope.save(dataset(np.eye(4), metadata=metadata), tmp_path / "a.h5")
+
+
+def test_what_is_missing_is_asked_for_and_never_assumed(sealed, sem, cli, tool):
+    assert cli("cite", sealed)[1]["missing"] == ["title", "publisher"]
+    answer = cli("cite", sealed, "--title", "T", "--publisher", "P")[1]
+    assert not {"rightsList", "relatedIdentifiers", "contributors"} & answer["metadata"].keys()
+    assert len(answer["questions"]) == 2 and "9920003" in answer["questions"][0]
+    assert tool("nuscope_cite", path="a.h5", title="T", publisher="P") == answer
+    assert cli("cite", sem, "--title", "T", "--publisher", "P")[0] == 2
+    for wrong in (("--license", "CC-BY"), ("--instrument-doi", "sem"), ("--year", 27)):
+        assert cli("cite", sealed, "--title", "T", "--publisher", "P", *wrong)[0] == 2
+
+
+def test_the_xml_validates_and_keeps_markup_as_text(sealed, sem, home, cli, corpus):
+    (home / "config.toml").write_text(FACILITY)
+    countersign(sealed, Identity.generate("<i>Second</i> key"), "reviewer")
+    result = cli("analyze", sem, "particles")[1]["file"]
+    words = ("--license", "cc by 4.0", "--creator", "A group", "--description", "a\x0bb")
+    answer = cli("cite", sealed, result, "--title", TITLE, "--format", "xml", *words)[1]
+    tree = etree.fromstring(answer["xml"].encode())
+    etree.XMLSchema(file=str(corpus / "datacite-4.7/metadata.xsd")).assertValid(tree)
+
+    def texts(tag):
+        return [element.text for element in tree.iterfind(f".//{{*}}{tag}")]
+
+    assert texts("title") == [TITLE]
+    assert texts("creatorName") == ["Test key", "A group"]
+    assert texts("contributorName") == ["<i>Second</i> key", "Test facility"]
+    assert texts("nameIdentifier")[0] == "https://orcid.org/0000-0002-1825-0097"
+    assert texts("alternateIdentifier") == [nuscope.verify(f).seal_id for f in (sealed, result)]
+    related = tree.find(".//{*}relatedIdentifier")
+    assert (related.text, related.get("relationType")) == ("10.5072/sem", "IsCollectedBy")
+    assert tree.find(".//{*}rights").get("rightsIdentifier") == "CC-BY-4.0"
+    assert "sem.tif (sha256:" in texts("description")[-1]
+
+
+class StandIn(BaseHTTPRequestHandler):
+    """DataCite as documented. `server.script` lists mishaps for the next POSTs."""
+
+    def do_POST(self):
+        sent = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["data"][
+            "attributes"
+        ]
+        self.server.posted.append(sent)
+        mishap = self.server.script.pop(0) if self.server.script else None
+        given = base64.b64decode(self.headers["Authorization"].split()[1]).decode()
+        if given != f"TEST.REPO:{PASSWORD}":
+            self.reply(401, {"errors": [{"title": f"Bad credentials {given}"}]})
+        elif isinstance(mishap, int):
+            self.reply(mishap, "<html>not JSON</html>")
+        elif sent["doi"] in self.server.dois:
+            self.reply(
+                self.server.taken, {"errors": [{"title": "This DOI has already been taken"}]}
+            )
+        else:
+            self.server.dois[sent["doi"]] = sent | {"state": mishap or "draft"}
+            if mishap == "silence":
+                self.server.dois[sent["doi"]]["state"] = "draft"
+                self.rfile.read(1)  # until the client gives up
+            else:
+                self.reply(201, {"data": {"attributes": self.server.dois[sent["doi"]]}})
+
+    def do_GET(self):
+        found = self.server.dois.get(self.path.removeprefix("/dois/"))
+        self.reply(200 if found else 404, {"data": {"attributes": found}} if found else {})
+
+    def reply(self, status, body):
+        self.send_response(status)
+        self.end_headers()
+        self.wfile.write((body if isinstance(body, str) else json.dumps(body)).encode())
+
+    def log_message(self, *words):
+        pass
+
+
+@pytest.fixture
+def service(home, monkeypatch):
+    with ThreadingHTTPServer(("127.0.0.1", 0), StandIn) as server:
+        server.posted, server.script, server.dois, server.taken = [], [], {}, 422
+        account = f'repository = "TEST.REPO"\nprefix = "10.5072"\nurl = "http://127.0.0.1:{server.server_port}"'
+        (home / "config.toml").write_text(f"{FACILITY}[datacite]\n{account}\ntimeout_s = 2")
+        monkeypatch.setenv(client.PASSWORD_VARIABLE, PASSWORD)
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setattr(client, "PAUSES_S", (0, 0, 0))
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.mark.parametrize(
+    ("script", "taken"), [([], 422), ([], 409), ([429, 503], 422), (["silence"], 422)]
+)
+def test_a_retry_makes_no_duplicate(sealed, service, cli, script, taken):
+    service.script, service.taken, seal_id = script, taken, nuscope.verify(sealed).seal_id
+    answers = [cli("cite", sealed, "--title", "T", "--draft", "--yes")[1] for _ in range(2)]
+    (doi,) = service.dois
+    assert [answer["draft"]["doi"] for answer in answers] == [doi, doi]
+    assert not any("event" in sent for sent in service.posted)
+    report = nuscope.verify(sealed)
+    assert (report.seal_id, [each.signature.doi for each in report.dois]) == (seal_id, [doi])
+    assert PASSWORD not in json.dumps(answers, ensure_ascii=False)
+    assert PASSWORD.encode() not in sealed.read_bytes()
+
+
+@pytest.mark.parametrize("script", [[422], [409], [429] * 4, [302], ["findable"]])
+def test_a_refusal_attaches_nothing(sealed, service, cli, script):
+    service.script = script
+    code, answer = cli("cite", sealed, "--title", "T", "--draft", "--yes")
+    assert (code, answer["error"], nuscope.verify(sealed).dois) == (1, "service-failed", ())
+
+
+def test_credentials_are_not_echoed(sealed, service, cli, monkeypatch):
+    monkeypatch.setenv(client.PASSWORD_VARIABLE, "wrong-secret")
+    answer = cli("cite", sealed, "--title", "T", "--draft", "--yes")[1]
+    assert "401" in answer["message"] and "wrong-secret" not in json.dumps(answer)
+
+
+def test_nothing_is_sent_unconfirmed(sealed, service, cli):
+    assert cli("cite", sealed, "--title", "T", "--draft")[1]["error"] == "refused"
+    assert not service.posted
+
+
+def test_an_event_is_never_sent(service):
+    client.DraftClient.configured(Settings.load().datacite).create({"event": "publish"})
+    assert list(service.posted[0]) == ["doi"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    ['password = "s3cret"', 'url = "https://a:s3cret@b.invalid"', 'url = "http://b.invalid"'],
+)
+def test_settings_that_would_expose_a_password_are_refused(home, line):
+    assert "test" in Settings.load().datacite.url
+    (home / "config.toml").write_text(f"[datacite]\n{line}")
+    with pytest.raises(nuscope.NuscopeError) as failure:
+        Settings.load()
+    assert "s3cret" not in str(failure.value)

@@ -1,0 +1,37 @@
+import hashlib
+import json
+import zipfile
+
+import pytest
+from prov.model import ProvActivity, ProvDelegation, ProvDocument, ProvEntity
+from rocrate.rocrate import ROCrate
+
+import nuscope
+
+
+@pytest.fixture
+def result(sem, identity, tool):
+    return tool("nuscope_analyze", path="sem.tif", op="particles")["file"]
+
+
+def test_prov_has_the_steps_the_raw_file_and_the_agent(result, sem, cli):
+    document = ProvDocument.deserialize(content=json.dumps(cli("history", result, "--prov")[1]))
+    assert [str(step.label) for step in document.get_records(ProvActivity)] == ["read", "particles"]
+    digest = hashlib.sha256(sem.read_bytes()).hexdigest()
+    assert any(digest in str(entity.identifier) for entity in document.get_records(ProvEntity))
+    assert len(list(document.get_records(ProvDelegation))) == 2
+
+
+def test_a_crate_opens_and_its_file_still_verifies(result, tmp_path, cli):
+    out = tmp_path / "crate"
+    cli("sign", result, "--sidecar")
+    assert cli("crate", result, "--out", out, "--license", "CC0")[0] == 0
+    crate = ROCrate(out)
+    actions = crate.get_by_type("CreateAction")
+    assert [action["name"] for action in actions] == ["read", "particles"]
+    assert actions[1]["agent"][0].id == "https://orcid.org/0000-0002-1825-0097"
+    assert all((out / entity.id).is_file() for entity in crate.data_entities)
+    assert len(nuscope.verify(out / actions[1]["result"][-1].id).signatures) == 2
+    assert cli("crate", result, "--out", out)[1]["error"] == "exists"
+    with zipfile.ZipFile(cli("crate", result, "--out", tmp_path / "a.zip")[1]["crate"]) as packed:
+        assert "ro-crate-metadata.json" in packed.namelist()
