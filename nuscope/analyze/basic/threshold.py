@@ -32,7 +32,8 @@ def threshold(
     outside the mask and its share. The interval covers sampling, but not the choice of level.
     """
     check_real(data)
-    sample, warnings = finite_sample(data), []
+    sample = finite_sample(data)
+    warnings: list[str] = []
     if level is None:
         level, warnings = _automatic_level(sample, data)
     counts = []

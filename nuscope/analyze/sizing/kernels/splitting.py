@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from nuscope.analyze.sizing.kernels.hills import label_hills
 from nuscope.analyze.sizing.kernels.shapes import Runs
 
 _ELLIPTICAL = 0.992
@@ -47,9 +48,11 @@ def _split(labels: np.ndarray, count: int, cores: np.ndarray) -> None:
     y, x, shape, origin = _packed(y, x, labels[y, x], count, labels.shape[1])
     where = y * shape[1] + x
     landscape = _landscape(shape, where, cores.ravel()[origin])
-    hill, summits = _climb(landscape, where)
-    merged = _merge(landscape, where, hill, summits)
-    labels.ravel()[origin] = count + merged[hill]
+    labels.ravel()[origin] = count + label_hills(landscape, where, _no_neck)
+
+
+def _no_neck(top: float, saddle: float) -> bool:
+    return top - saddle < _NECK_PX + _NECK_SHARE * top or top < 1.5
 
 
 def _packed(
@@ -88,50 +91,3 @@ def _landscape(shape: tuple[int, int], where: np.ndarray, in_core: np.ndarray) -
     landscape = np.full(shape, -np.inf, np.float32)
     landscape.ravel()[where] = relief
     return landscape
-
-
-def _climb(landscape: np.ndarray, where: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The hill that each pixel reaches by steepest ascent, and each hill's height."""
-    flat, row = landscape.ravel(), landscape.shape[1]
-    here = flat[where]
-    steepest, step = np.zeros_like(here), np.zeros(len(where), np.int32)
-    for by in (-row - 1, -row, -row + 1, -1, 1, row - 1, row, row + 1):
-        slope = (flat[where + by] - here) * np.float32(1 if abs(by) in (1, row) else 0.7071)
-        step += (slope > steepest) * (by - step)
-        np.maximum(steepest, slope, out=steepest)
-    index = np.zeros(flat.size, np.int32)
-    index[where] = np.arange(len(where))
-    uphill = index[where + step].astype(np.intp)
-    while not np.array_equal(further := uphill[uphill], uphill):
-        uphill = further
-    return (np.cumsum(step == 0) - 1)[uphill], here[step == 0]
-
-
-def _merge(
-    landscape: np.ndarray, where: np.ndarray, hill: np.ndarray, summits: np.ndarray
-) -> np.ndarray:
-    """Join hills, highest saddle first, where the lower one hardly rises above the saddle."""
-    flat, hills = landscape.ravel(), np.full(landscape.size, -1, np.int32)
-    hills[where] = hill
-    passes = []
-    for by in (1, landscape.shape[1]):
-        other = hills[where + by]
-        at = np.flatnonzero((other >= 0) & (other != hill))
-        pair = np.minimum(hill[at], other[at]) * len(summits) + np.maximum(hill[at], other[at])
-        passes.append((pair, np.minimum(flat[where[at]], flat[where[at] + by])))
-    pairs, saddles = (np.concatenate(part) for part in zip(*passes, strict=True))
-    order = np.argsort(-saddles, kind="stable")
-    highest = order[np.sort(np.unique(pairs[order], return_index=True)[1])]
-
-    parent, tops = list(range(len(summits))), summits.tolist()
-
-    def root(node: int) -> int:
-        while parent[node] != node:
-            parent[node] = node = parent[parent[node]]
-        return node
-
-    for pair, saddle in zip(pairs[highest].tolist(), saddles[highest].tolist(), strict=True):
-        lower, upper = sorted(map(root, divmod(pair, len(tops))), key=tops.__getitem__)
-        if tops[lower] - saddle < _NECK_PX + _NECK_SHARE * tops[lower] or tops[lower] < 1.5:
-            parent[lower] = upper
-    return np.array([root(node) for node in range(len(tops))])

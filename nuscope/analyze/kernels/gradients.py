@@ -1,0 +1,119 @@
+"""Fields of slopes: how they are turned, and the surface that they belong to.
+
+A field is complex, ∂/∂x + i ∂/∂y, so angles run from x toward y: clockwise as images are shown.
+"""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from scipy import fft
+
+from nuscope.analyze.kernels.intervals import batch_half_width
+
+Step = tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A measured field is the gradient turned by `angle` (rad), and then perhaps mirrored in y.
+
+    The opposite angle fits as well. `curl_share` is 0 for a true gradient and near 0.5 for noise.
+    """
+
+    angle: float
+    mirrored: bool
+    curl_share: float = 0.0
+    half_width: float = math.nan
+
+    def undo(self, field: np.ndarray) -> np.ndarray:
+        return (field.conj() if self.mirrored else field) * complex(np.exp(-1j * self.angle))
+
+
+def find_turn(field: np.ndarray, step: Step) -> Turn:
+    """The turn within ±90° that leaves the least curl, at the smoothing that shows it best."""
+    turns = []
+    for sigma in (1.0, 2.5, 6.0):
+        if sigma == 1 or sigma < min(field.shape) / 14:
+            turns.append(_turn_at(field, step, sigma))
+    return min(turns, key=lambda turn: turn.curl_share)
+
+
+def _turn_at(field: np.ndarray, step: Step, sigma: float) -> Turn:
+    margin = min(round(2 * sigma) + 1, (min(field.shape) - 2) // 2)
+    at = np.arange(-math.ceil(4 * sigma), math.ceil(4 * sigma) + 1)
+    bell = np.exp(-0.5 * (at / sigma) ** 2)
+    parts = np.ascontiguousarray(field, np.complex64).view(np.float32).reshape(*field.shape, 2)
+    by_y, by_x = (
+        cv2.sepFilter2D(parts, -1, *taps).view(np.complex64)[margin:-margin, margin:-margin, 0]
+        for taps in ((bell, at * bell / step[0]), (at * bell / step[1], bell))
+    )
+    turns = []
+    for mirrored in (False, True):
+        # Divergence + i curl, whose argument is the turn wherever there is signal.
+        both = (by_x.conj() - 1j * by_y.conj() if mirrored else by_x - 1j * by_y).astype(complex)
+        rows, power = np.mean(both**2, axis=1), float(np.mean(np.abs(both) ** 2))
+        mean = rows.mean()
+        if not abs(mean) > 0:
+            return Turn(0.0, False, 0.5)
+        error = batch_half_width((rows / mean).imag, np.ones(len(rows))) / 2
+        turns.append(
+            Turn(float(np.angle(mean)) / 2, mirrored, float(1 - abs(mean) / power) / 2, error)
+        )
+    direct, mirror = turns
+    return mirror if mirror.curl_share < 0.7 * direct.curl_share - 1e-3 else direct
+
+
+def integrate(field: np.ndarray, step: Step, valid: np.ndarray | None = None) -> np.ndarray:
+    """The surface of zero mean whose slopes fit best, with free edges (least squares, by DCT).
+
+    Where `valid` is false the slopes are ignored, and the surface is bridged smoothly.
+    """
+    if valid is None or valid.all():
+        return solve_poisson(_divergence(*_between(field), step), step)
+    from scipy.sparse.linalg import LinearOperator, cg
+
+    down, across = (
+        np.where(v, 1, 1e-3) for v in (valid[1:] & valid[:-1], valid[:, 1:] & valid[:, :-1])
+    )
+
+    def bending(flat: np.ndarray) -> np.ndarray:
+        by_y, by_x = (np.diff(flat.reshape(field.shape), axis=at) / step[at] for at in (0, 1))
+        return -_divergence(down * by_y, across * by_x, step).ravel()
+
+    def unbending(flat: np.ndarray) -> np.ndarray:
+        return -solve_poisson(flat.reshape(field.shape), step).ravel()
+
+    by_y, by_x = _between(np.where(valid, field, 0))
+    target = -_divergence(down * by_y, across * by_x, step).ravel()
+    system, guess = (
+        LinearOperator((field.size,) * 2, f, dtype=float) for f in (bending, unbending)
+    )
+    return cg(system, target, rtol=1e-4, maxiter=40, M=guess)[0].reshape(field.shape)
+
+
+def solve_poisson(laplacian: np.ndarray, step: Step) -> np.ndarray:
+    y, x = (
+        (2 * np.sin(np.pi * np.arange(size) / (2 * size)) / by) ** 2
+        for size, by in zip(laplacian.shape, step, strict=True)
+    )
+    bends = -(y[:, None] + x)
+    bends[0, 0] = np.inf
+    return fft.idctn(fft.dctn(laplacian) / bends, overwrite_x=True)
+
+
+def _between(field: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean slope from each pixel to the next, along y and along x, to fourth order."""
+
+    def down(slopes: np.ndarray) -> np.ndarray:
+        means = (slopes[1:] + slopes[:-1]).astype(np.float64) / 2
+        means[1:-1] += (2 * means[1:-1] - slopes[3:] - slopes[:-3]) / 24
+        return means
+
+    return down(field.imag), down(field.real.T).T
+
+
+def _divergence(by_y: np.ndarray, by_x: np.ndarray, step: Step) -> np.ndarray:
+    down = np.diff(by_y, axis=0, prepend=0, append=0) / step[0]
+    return down + np.diff(by_x, axis=1, prepend=0, append=0) / step[1]

@@ -1,0 +1,1 @@
+"""Images from a diffraction pattern at every scan position."""

@@ -1,0 +1,142 @@
+"""What the 4D-STEM operations share: a first look at a scan, and one pass over all of it."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+import numpy as np
+
+from nuscope.analyze.operation import Param
+from nuscope.model.arrays import Slab, boxes, slab_shape
+from nuscope.model.caller import progress
+from nuscope.model.dataset import Dataset
+from nuscope.model.errors import Declined, MissingInput
+from nuscope.model.threads import ordered_map
+from nuscope.model.units import electron_wavelength_nm
+
+if TYPE_CHECKING:
+    from nuscope.analyze.stem4d.kernels.beam import Disc
+
+Voltage = Annotated[float | None, Param("The beam's, if the file lacks it.", "kV", gt=0)]
+Convergence = Annotated[
+    float | None, Param("The probe's semi-angle, if the detector has no scale.", "mrad", gt=0)
+]
+_READ_BYTES, _CACHE_BYTES, _SURVEY_BYTES = 16 << 20, 1 << 20, 24 << 20
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The mean of some patterns from all over the scan, with its hot pixels mended."""
+
+    mean: np.ndarray
+    hot: np.ndarray
+    disc: "Disc | None"
+
+    def needed_disc(self) -> "Disc":
+        if self.disc is None:
+            raise Declined(
+                "The mean pattern shows no bright-field disc.",
+                "Check that the last two axes are the detector's, and that the beam is on it.",
+            )
+        return self.disc
+
+    def warnings(self) -> list[str]:
+        count = int(self.hot.sum())
+        return [f"{count} hot or dead detector pixels were left out."] if count else []
+
+
+def survey(scan: Dataset) -> Survey:
+    import cv2
+
+    from nuscope.analyze.stem4d.kernels.beam import find_disc, hot_pixels
+
+    if scan.data.dtype.kind == "c" or min(scan.shape[2:]) < 3:
+        raise Declined(
+            f"Patterns of {scan.shape[2:]} {scan.data.dtype} values are no detector's.",
+            "Give intensities in the order (scan y, scan x, ky, kx).",
+        )
+    rows, columns = scan.shape[:2]
+    wanted = min(max(_SURVEY_BYTES * rows * columns // scan.data.nbytes, 16), 2048)
+    chosen = np.unique(((np.arange(8) + 0.5) * rows / 8).astype(int))
+    stride = math.ceil(columns * len(chosen) / wanted)
+    patterns = np.concatenate(
+        [scan.data[int(row), stride // 2 % columns :: stride] for row in chosen]
+    )
+    hot = hot_pixels(patterns)
+    mean = np.nan_to_num(patterns, posinf=0, neginf=0).mean(axis=0, dtype=float).astype("f4")
+    mean = np.where(hot, cv2.medianBlur(mean, 3), mean)
+    return Survey(mean, hot, find_disc(mean))
+
+
+def reduce_patterns(
+    scan: Dataset, used: np.ndarray, function: Callable[[np.ndarray, Slab], np.ndarray]
+) -> np.ndarray:
+    """(scan y, scan x, m) from `function(patterns, box)`, which gets a few patterns at a time, cut
+    to the box around the `used` pixels and as floats, and gives m numbers for each."""
+    box = tuple(slice(int(at.min()), int(at.max()) + 1) for at in np.nonzero(used))
+    dtype = np.result_type(scan.data.dtype, np.float32)
+    batch = max(_CACHE_BYTES // (used[box].size * dtype.itemsize), 1)
+    unused = ~used[box] if scan.data.dtype.kind == "f" else None
+
+    def reduced(where: Slab) -> np.ndarray:
+        patterns = scan.data[(*where, *box)].reshape(-1, *used[box].shape)
+        parts = []
+        for first in range(0, len(patterns), batch):
+            some = patterns[first : first + batch].astype(dtype)
+            if unused is not None:
+                np.copyto(some, 0, where=unused)  # a NaN would survive a weight of 0
+            with np.errstate(invalid="ignore"):
+                parts.append(function(some, box))
+        return np.concatenate(parts)
+
+    grid, pattern_bytes = scan.shape[:2], used.size * scan.data.dtype.itemsize
+    places, parts = list(boxes(grid, slab_shape(grid, pattern_bytes, _READ_BYTES))), []
+    for part in ordered_map(reduced, places):
+        parts.append(part)
+        progress(len(parts), len(places), "reading the scan")
+    return np.concatenate(parts).reshape(*grid, -1)
+
+
+def weighted_sums(scan: Dataset, weights: np.ndarray, hot: np.ndarray) -> np.ndarray:
+    """Each pattern's sums under the weights (ky, kx, m), in double precision."""
+    from nuscope.analyze.stem4d.kernels.beam import spread_over_neighbours
+
+    mended = spread_over_neighbours(weights.astype(np.float32), hot)
+
+    def sums(patterns: np.ndarray, box: Slab) -> np.ndarray:
+        # Row by row, since single precision holds the sum of one row of 16-bit counts exactly.
+        return (patterns.transpose(1, 0, 2) @ mended[box]).sum(axis=0, dtype=np.float64)
+
+    return reduce_patterns(scan, mended.any(axis=2), sums)
+
+
+def wavelength_nm(scan: Dataset, voltage_kv: float | None) -> float | None:
+    voltage = voltage_kv or scan.metadata.voltage_kv
+    return electron_wavelength_nm(voltage) if voltage else None
+
+
+def mrad_per_px(
+    scan: Dataset, disc: "Disc | None", voltage_kv: float | None, convergence_mrad: float | None
+) -> tuple[np.ndarray, bool]:
+    """The angle of a detector pixel along ky and kx, and whether it rests on the disc's radius."""
+    scales, unit = np.array([axis.scale for axis in scan.axes[2:]]), scan.axes[3].unit
+    wavelength = wavelength_nm(scan, voltage_kv)
+    if not (convergence_mrad and disc):
+        if unit in ("mrad", "rad"):
+            return scales * (1e3 if unit == "rad" else 1), False
+        if unit == "1/nm" and wavelength:
+            return scales * wavelength * 1e3, False
+    if disc and (angle := convergence_mrad or scan.metadata.convergence_mrad):
+        return np.full(2, angle / disc.radius), True
+    if unit == "1/nm":
+        raise MissingInput(
+            "Angles need the beam's voltage, and the file has none.",
+            "What is the voltage? Give it as voltage_kv.",
+            ["voltage_kv"],
+        )
+    raise MissingInput(
+        "The detector has no angular scale.",
+        "What is the convergence semi-angle? Give convergence_mrad, or use `calibrate`.",
+        ["convergence_mrad"],
+    )

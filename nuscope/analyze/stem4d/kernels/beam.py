@@ -1,0 +1,74 @@
+"""What the mean diffraction pattern says: where the bright-field disc is, and which pixels lie."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+_RING = [(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if y or x]
+
+
+@dataclass(frozen=True)
+class Disc:
+    """In detector pixels."""
+
+    y: float
+    x: float
+    radius: float
+
+
+def hot_pixels(patterns: np.ndarray) -> np.ndarray:
+    """Pixels that outshine their neighbours in nine of ten patterns, or that are mostly NaN."""
+    mean = np.nan_to_num(patterns, posinf=0, neginf=0).mean(axis=0, dtype=float)
+    rows, columns = mean.shape
+    padded = np.pad(mean, 1, "reflect")
+    around = [padded[1 + y : 1 + y + rows, 1 + x : 1 + x + columns] for y, x in _RING]
+    # The third brightest, so that a pair of hot pixels cannot vouch for each other.
+    limit = 4 * np.maximum(np.sort(around, axis=0)[-3], 0) + 1e-3 * np.abs(mean).mean()
+    hot = mean > limit
+    hot[hot] = np.mean(patterns[:, hot] > limit[hot], axis=0) > 0.9
+    return hot | (np.isfinite(patterns).mean(axis=0) < 0.5)
+
+
+def spread_over_neighbours(weights: np.ndarray, hot: np.ndarray) -> np.ndarray:
+    """Detector weights (ky, kx, n) in which sound neighbours stand in for each hot pixel."""
+    mended = np.where(hot[..., None], 0, weights)
+    for y, x in np.argwhere(hot):
+        near = np.s_[max(y - 1, 0) : y + 2, max(x - 1, 0) : x + 2]
+        sound = ~hot[near]
+        mended[near] += sound[..., None] * weights[y, x] / max(sound.sum(), 1)
+    return mended
+
+
+def find_disc(mean: np.ndarray) -> Disc | None:
+    """The disc of the direct beam, outlined at half its height; None if nothing stands out."""
+    smooth = cv2.medianBlur(mean.astype(np.float32), 3)
+    floor = float(np.quantile(smooth, 0.1))
+    top = float(np.median(smooth[smooth >= (floor + smooth.max()) / 2]))
+    _, pieces = cv2.connectedComponents((smooth > (floor + top) / 2).view(np.uint8), connectivity=4)
+    brightest = np.bincount(
+        pieces.ravel(), (smooth - floor).ravel() * (pieces.ravel() > 0)
+    ).argmax()
+    core = (pieces == brightest).view(np.uint8)
+    if (
+        not brightest
+        or top - floor <= 0.4 * abs(top)
+        or core.sum() < 0.3 * np.count_nonzero(pieces) / 7
+    ):
+        return None
+    wider, widest = (cv2.dilate(core, np.ones((n, n), np.uint8)) > 0 for n in (5, 9))
+    inner = cv2.erode(core, np.ones((3, 3), np.uint8)) > 0
+    if not (widest & ~wider).any():
+        return None
+    outside, inside = (
+        np.median(mean[widest & ~wider]),
+        np.median(mean[inner if inner.any() else core > 0]),
+    )
+    if inside - outside <= 0.3 * abs(inside):
+        return None
+    # Edge pixels count by the share of them that the disc covers.
+    cover = np.where(inner, 1, np.clip((mean - outside) / (inside - outside), 0, 1.2) * wider)
+    y, x = np.indices(mean.shape)
+    area = float(cover.sum())
+    return Disc(np.vdot(cover, y) / area, np.vdot(cover, x) / area, math.sqrt(area / math.pi))

@@ -1,0 +1,1 @@
+"""Relief from scanning electron images."""

@@ -1,0 +1,78 @@
+"""From the four quadrants of a backscatter detector to slopes.
+
+A matt surface gives a quadrant the signal albedo × (1 − response × slope toward it). So the
+difference of opposite quadrants over their sum is a slope, and both pairs have the same sum.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+_PAIRINGS = ((0, 1, 2, 3), (0, 2, 1, 3), (0, 1, 3, 2))
+_ALTERNATE = np.array([1, -1, 1, -1], np.float32)
+
+
+@dataclass(frozen=True)
+class Lean:
+    """`field` is response × slope, with x toward the first quadrant and y toward its neighbour.
+
+    `mismatch` is the difference of the pairs' sums on the same scale: noise, and what the model
+    does not explain.
+    """
+
+    field: np.ndarray
+    mismatch: np.ndarray
+    valid: np.ndarray
+    gains: np.ndarray
+
+
+def ring_order(images: np.ndarray) -> list[int]:
+    """The order that goes around the detector: that in which opposite pairs' sums agree best."""
+    covariance = np.cov(_coarse(images))
+    scatter = [_ALTERNATE @ covariance[np.ix_(order, order)] @ _ALTERNATE for order in _PAIRINGS]
+    return list(_PAIRINGS[int(np.argmin(np.array(scatter) * (1, 2, 2)))])
+
+
+def lean(ring: np.ndarray, usable: np.ndarray) -> Lean:
+    """Of four images in ring order. One unusable quadrant is made up from the other three."""
+    ring = np.where(usable, ring, 0)
+    gains = _gains(ring, usable.all(axis=0))
+    ring /= gains[:, None, None]
+    mismatch = np.tensordot(_ALTERNATE, ring, 1)
+    missing = 4 - usable.sum(axis=0)
+    if missing.any():
+        ring -= _ALTERNATE[:, None, None] * mismatch * (~usable & (missing == 1))
+    total = ring.sum(axis=0)
+    valid = (missing <= 1) & (total > 0.02 * total.mean())
+    scale = 2 / np.where(valid, total, np.inf)
+    field = ((ring[2] - ring[0]) + 1j * (ring[3] - ring[1])) * scale
+    return Lean(field, np.where(missing, 0, mismatch) * scale / 2**0.5, valid, gains)
+
+
+def _coarse(images: np.ndarray) -> np.ndarray:
+    size = [min(max(n // 4, 2), 64) for n in images.shape[:0:-1]]
+    small = [cv2.resize(image, size, interpolation=cv2.INTER_AREA).ravel() for image in images]
+    return np.nan_to_num(np.array(small, float), posinf=0, neginf=0)
+
+
+def _gains(ring: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    """The gains that make both pairs' sums agree, if they explain the quadrants' unequal means."""
+    samples = _coarse(ring)[:, _coarse(whole[None].astype(np.float32))[0] > 0.999]
+    equal = np.ones(4, np.float32)
+    if samples.shape[1] < 30:
+        return equal
+    powers, directions = np.linalg.eigh(samples @ samples.T)
+    inverse = directions[:, 0] * _ALTERNATE * np.sign(directions[0, 0])
+    if inverse.min() <= 0.1 or powers[0] > 0.1 * powers[1]:
+        return equal
+    gains, means = inverse.mean() / inverse, samples.mean(axis=1)
+    explained = np.std(means / gains) < 0.6 * np.std(means)
+    return gains.astype(np.float32) if explained and np.ptp(gains) > 0.005 else equal
+
+
+def confidence(found: Lean, slopes: np.ndarray, fitted: np.ndarray) -> np.ndarray:
+    """1 where the surface explains the signals, ½ where they miss by a third of the usual slope."""
+    misfit = (np.abs(slopes - fitted) ** 2 + found.mismatch**2).astype(np.float32)
+    usual = np.mean(np.abs(fitted) ** 2) / 9
+    return (found.valid * usual / (usual + cv2.GaussianBlur(misfit, (0, 0), 1.5))).astype("f4")

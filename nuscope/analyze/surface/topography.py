@@ -1,0 +1,199 @@
+"""The operation `topography`."""
+
+import math
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated
+
+import numpy as np
+
+from nuscope.analyze import figures
+from nuscope.analyze.operation import Input, Param, operation
+from nuscope.model.dataset import Dataset, spacing
+from nuscope.model.errors import Declined, InvalidArgument, MissingInput
+from nuscope.model.result import Result, Value
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from nuscope.analyze.kernels.gradients import Turn
+
+_LEAST_SIDE_PX = 16
+_MOST_CURL, _DOUBTFUL_CURL = 0.25, 0.08
+_FIRST_QUADRANT_NEAR = math.radians(-22.5)  # between the usual places: right, top and their corners
+
+
+@operation("stack", "volume", "image")
+def topography(
+    data: Dataset,
+    others: Annotated[
+        list[Input] | None, Param("The other three quadrants, if the data are only the first.")
+    ] = None,
+    azimuths_deg: Annotated[
+        tuple[float, float, float, float] | None,
+        Param("Where each quadrant lies: 0 right, 90 below the image. Found if not given.", "deg"),
+    ] = None,
+    response: Annotated[
+        float | None, Param("(A − B)/(A + B) of opposite quadrants for a slope of 1.", gt=0)
+    ] = None,
+    known_relief_nm: Annotated[
+        float | None, Param("A standard's height, foot to top; calibrates response.", "nm", gt=0)
+    ] = None,
+    dark_level: Annotated[float, Param("The signal with the beam off.")] = 0.0,
+) -> Result:
+    """Reconstruct heights and roughness from the four quadrants of a backscatter detector.
+
+    Slopes were taken from the differences of opposite quadrants over their sum, which cancels
+    composition, and integrated by least squares with free edges. Roughness is about the mean
+    plane, with no cut-off. Intervals cover the noise, but not the detector's response.
+    """
+    from nuscope.analyze.kernels.gradients import find_turn, integrate
+    from nuscope.analyze.surface.kernels.quadrants import confidence, lean, ring_order
+
+    images, axes = _quadrants(data, others), data.axes[-2:]
+    step, unit = spacing(axes)
+    _check_scale(unit, response, known_relief_nm)
+    signals = images.astype(np.float32) - np.float32(dark_level)
+    usable = np.isfinite(signals) & (signals > 0)
+    if images.dtype.kind in "iu":
+        usable &= images < np.iinfo(images.dtype).max
+    order, stated = _stated(azimuths_deg) if azimuths_deg else (ring_order(signals), None)
+    found = lean(signals[order], usable[order])
+    measured = find_turn(found.field, step)
+    if measured.curl_share > _MOST_CURL or found.valid.mean() < 0.5:
+        raise Declined(
+            "The four images do not show one relief lit from four sides.",
+            "Give the separate quadrants of one field, neither clipped nor mostly noise.",
+        )
+    turn = stated or measured
+    if not stated and math.cos(turn.angle + _FIRST_QUADRANT_NEAR) < 0:
+        turn = replace(turn, angle=turn.angle - math.copysign(math.pi, turn.angle))
+    slopes = turn.undo(found.field)
+    heights = integrate(slopes, step, found.valid)
+    by_y, by_x = np.gradient(heights, *step)
+    trust = confidence(found, slopes, by_x + 1j * by_y)
+
+    level = _levelled(heights)
+    if known_relief_nm:
+        response = _foot_to_top(heights) / known_relief_nm
+    height_unit, per_signal = "nm" if response else "a.u.", 1 / (response or 1)
+    noise = float(np.sqrt(np.mean(found.mismatch**2))) * per_signal
+    values = _roughness(level * per_signal, noise, step, height_unit)
+    values |= {"response": Value(response), "confidence": Value(trust.mean())}
+    values["first_azimuth"] = Value(-math.degrees(turn.angle), "deg")
+    off = turn.mirrored != measured.mirrored or abs(math.sin(turn.angle - measured.angle)) > 0.2
+    doubts = {
+        "Heights are relative: give `response`, or calibrate it with `known_relief_nm`.": (
+            not response
+        ),
+        f"The first quadrant was taken to lie at {values['first_azimuth'].value:.0f}° (0 right, 90 "
+        "below). If it lies opposite, hills are pits: give `azimuths_deg`.": not stated,
+        "The images do not fit `azimuths_deg`; check the quadrants' order.": off,
+        "The slopes fit one surface poorly (noise, shadows or overhangs); see the confidence.": (
+            measured.curl_share > _DOUBTFUL_CURL
+        ),
+        f"The quadrants' gains differ by {np.ptp(found.gains):.1%}, and were balanced.": (
+            np.ptp(found.gains) > 0
+        ),
+        f"{1 - found.valid.mean():.1%} of the pixels are clipped or NaN, and were bridged.": (
+            not found.valid.all()
+        ),
+    }
+    return Result(
+        values,
+        data=data.derive(
+            (heights * per_signal).astype("f4"), axes, name="height", unit=height_unit
+        ),
+        warnings=[doubt for doubt, holds in doubts.items() if holds],
+        extras={"confidence": data.derive(trust, axes, name="confidence")},
+    )
+
+
+def _quadrants(data: Dataset, others: list[Dataset] | None) -> np.ndarray:
+    if len(data.axes) == 2 and not others:
+        raise MissingInput(
+            "topography needs four quadrants, and got one image.",
+            "Where are the other three? Give them as `others`, or all four as one stack.",
+            ["others"],
+        )
+    for other in others or ():
+        same_step = np.allclose(spacing(other.axes[-2:])[0], spacing(data.axes[-2:])[0], 1e-3, 0)
+        if other.shape != data.shape or not same_step:
+            raise InvalidArgument(
+                f"{other.name!r} differs from the first quadrant in size or in pixel size.",
+                "Give four images of one scan.",
+            )
+    images = np.array([data.array, *(other.array for other in others)]) if others else data.array
+    if (
+        images.shape[:-2] != (4,)
+        or min(images.shape[1:]) < _LEAST_SIDE_PX
+        or np.iscomplexobj(images)
+    ):
+        raise Declined(
+            f"The images have the shape {images.shape} and the type {images.dtype}.",
+            f"Give four real images of at least {_LEAST_SIDE_PX} pixels a side.",
+        )
+    return images
+
+
+def _check_scale(unit: str, response: float | None, known_relief_nm: float | None) -> None:
+    if response and known_relief_nm:
+        raise InvalidArgument("Both response and known_relief_nm are given.", "Give one.")
+    if (response or known_relief_nm) and unit != "nm":
+        raise MissingInput(
+            "Heights in nm need the pixel size, and the images have none.",
+            "What is the pixel size? Set it with the operation `calibrate`.",
+            ["pixel_size_nm"],
+        )
+
+
+def _stated(azimuths_deg: tuple[float, ...]) -> tuple[list[int], "Turn"]:
+    from nuscope.analyze.kernels.gradients import Turn
+
+    from_first = (np.array(azimuths_deg) - azimuths_deg[0]) % 360
+    if np.abs(np.sort(from_first) - (0, 90, 180, 270)).max() > 2:
+        raise InvalidArgument(
+            f"The azimuths {azimuths_deg} are not 90° apart.", "Give, for one, 0, 90, 180, 270."
+        )
+    order = np.argsort(from_first).tolist()
+    return order, Turn(-math.radians(azimuths_deg[0]), mirrored=False)
+
+
+def _levelled(heights: np.ndarray) -> np.ndarray:
+    y, x = (np.linspace(-1, 1, size) for size in heights.shape)
+    down, across = heights.mean(axis=1) @ y / (y @ y), heights.mean(axis=0) @ x / (x @ x)
+    return heights - heights.mean() - down * y[:, None] - across * x
+
+
+def _foot_to_top(heights: np.ndarray) -> float:
+    """Between the mean levels of the lowest and the highest thousandth, so noise adds little."""
+    low, high = np.quantile(heights, (0.001, 0.999))
+    return float(heights[heights >= high].mean() - heights[heights <= low].mean())
+
+
+def _roughness(
+    level: np.ndarray, slope_noise: float, step: tuple[float, ...], unit: str
+) -> dict[str, Value]:
+    from nuscope.analyze.kernels.gradients import solve_poisson
+
+    def error(pull: np.ndarray) -> float:
+        """Of the mean of pull × height, when white noise in the slopes is integrated."""
+        pull = _levelled(pull)
+        return slope_noise * math.sqrt(-np.sum(pull * solve_poisson(pull, step))) / level.size
+
+    sq = float(level.std())
+    return {
+        "sq": Value.normal(sq, error(level / sq), unit),
+        "sa": Value.normal(float(np.abs(level).mean()), error(np.sign(level)), unit),
+        "sz": Value(np.ptp(level), unit),
+    }
+
+
+@topography.figure
+def _draw(figure: "Figure", result: Result) -> None:
+    assert result.data is not None
+    relief, trust = figure.subplots(1, 2)
+    drawn = figures.show_image(relief, result.data, cmap="viridis")
+    figure.colorbar(drawn, label=f"height ({result.data.unit})")
+    relief.set_title(f"Sq {result.values['sq'].value:.4g} {result.data.unit}")
+    drawn = figures.show_image(trust, result.extras["confidence"], vmin=0, vmax=1)
+    figure.colorbar(drawn, label="confidence")
