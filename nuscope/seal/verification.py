@@ -15,6 +15,7 @@ from nuscope.seal.ancestry import Ancestry, check_ancestry, is_history
 from nuscope.seal.finding import HDF5_ENDINGS
 from nuscope.seal.layout import PROVENANCE
 from nuscope.seal.manifest import SIGNATURES, STATEMENT, Survey
+from nuscope.seal.opening import open_hdf5
 from nuscope.seal.report import OUR_FORMAT, Report, standing
 from nuscope.seal.signers import Signatures
 from nuscope.seal.statement import Statement, seal_id
@@ -111,7 +112,8 @@ def _open_sealed(path: Path) -> h5py.File | None:
         claims_hdf5 = stream.read(8) == _HDF5_MAGIC or path.suffix.lower() in HDF5_ENDINGS
     if not (claims_hdf5 or h5py.is_hdf5(path)):
         return None
-    file = h5py.File(path, "r", locking=False)
+    # A vendor's file is opened as its reader will open it, perhaps on another thread.
+    file = open_hdf5(path, locking=False if path.suffix.lower() in HDF5_ENDINGS else None)
     sealed = False
     try:
         sealed = any(_has_link(file, mark) for mark in (*_MARKS, _LEGACY_MARK))

@@ -46,6 +46,8 @@ class Header:
         for at, axis in self.axes.items():
             axes[at] = axis
         metadata = replace(self.metadata, databar_rows=rows - image.shape[-2] or None)
+        if image.shape[:-1] == (1,) and -1 in self.axes:  # a spectrum, exported as one row
+            image, axes = image[0], axes[1:]
         return Dataset(image, tuple(axes), name, self.unit, metadata, self.vendor, self.warnings)
 
 

@@ -14,6 +14,7 @@ import h5py
 from nuscope.io.sidecars import beside
 from nuscope.model.caller import current, locate
 from nuscope.model.errors import Refused, Unreadable
+from nuscope.seal.opening import open_hdf5
 
 # Lazy reading needs dask, which takes longer to import than a small file takes to read.
 _EAGER_BYTES = 32 << 20
@@ -45,7 +46,7 @@ def plan(path: Path, plugin: str) -> Plan:
     size = sum(file.stat().st_size for file in (path, *found.sidecars))
     is_large = size > (_PACKED_EAGER_BYTES if ending in _PACKED else _EAGER_BYTES)
     if plugin in ("emd", "hspy"):
-        with h5py.File(path, "r", locking=False) as file:
+        with open_hdf5(path) as file:
             if current().roots:
                 _refuse_other_files(file, path)
             found.is_ncem = plugin == "emd" and "Version" not in file
