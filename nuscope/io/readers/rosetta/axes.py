@@ -16,6 +16,7 @@ from nuscope.model.units import electron_wavelength_nm, to_standard
 
 _DEGREES = {"deg": 1.0, "degree": 1.0, "degrees": 1.0, "°": 1.0, "rad": 180 / math.pi}
 _NM_A_KILOMETRE = 1e12
+_PER_NM_BEYOND_ANY_DETECTOR = 1e4
 _SYNONYMS = {"height": "y", "width": "x", "scan_y": "y", "scan_x": "x"}
 
 
@@ -77,13 +78,15 @@ def arranged(
 def _stored(place: tuple[int, int], axis: Mapping[str, Any], plugin: str) -> _Stored:
     name = (label(axis.get("name")) or "").lower()
     unit = label(axis.get("units"))
-    scale = number(axis.get("scale"))
+    scale, offset = number(axis.get("scale")), number(axis.get("offset")) or 0.0
     if plugin == "emd" and unit:  # NCEM writes [n_m] and [n_m^-1]
         unit = unit.strip("[]").replace("_", "")
     if plugin == "tia" and scale and unit != "eV":  # its y points up, so a scan's step is negative
         scale = abs(scale)
         if unit == "nm" and scale > _NM_A_KILOMETRE:  # a lone .ser has no unit: this is in 1/m
             scale, unit = scale * 1e-18, "1/nm"
+        if unit == "1/nm" and abs(offset) > _PER_NM_BEYOND_ANY_DETECTOR:  # still in 1/m
+            offset *= 1e-9
     listed = axis.get("axis")
     return _Stored(
         place[0],
@@ -91,7 +94,7 @@ def _stored(place: tuple[int, int], axis: Mapping[str, Any], plugin: str) -> _St
         place[1],
         scale,
         unit,
-        number(axis.get("offset")) or 0.0,
+        offset,
         None if listed is None or scale is not None else np.asarray(listed, float),
         bool(axis.get("navigate")),
     )
