@@ -1,0 +1,1 @@
+"""Periodic things: spectra, gratings, lattices, atom columns and crystal structures."""

@@ -1,0 +1,66 @@
+"""What the operations on periodic images ask of their input."""
+
+from typing import Annotated
+
+import numpy as np
+
+from nuscope.analyze.operation import Param
+from nuscope.model.arrays import slabs
+from nuscope.model.dataset import Dataset, spacing
+from nuscope.model.errors import Declined
+
+LEAST_SIDE_PX = 16
+UNCALIBRATED = "The data have no scale, so results are in pixels; `calibrate` sets one."
+
+ScaleError = Annotated[
+    float,
+    Param(
+        "Standard error of the file's scale, to include in the intervals.", "percent", ge=0, le=50
+    ),
+]
+
+
+def checked(values: np.ndarray) -> np.ndarray:
+    """The values, if they are a real image with some contrast."""
+    if min(values.shape[-2:]) < LEAST_SIDE_PX:
+        raise Declined(
+            f"An image of {values.shape[-2:]} pixels is too small to show anything periodic.",
+            f"Give one of at least {LEAST_SIDE_PX} pixels a side.",
+        )
+    if values.dtype.kind == "c":
+        raise Declined("The values are complex.", "Give their amplitude, phase or intensity.")
+    low, high = values.min(), values.max()
+    if not (np.isfinite(low) and np.isfinite(high)):
+        raise Declined("The image has values that are NaN or infinite.", "Crop to the valid part.")
+    if low == high:
+        raise Declined("The image is constant.", "Give one that shows the specimen.")
+    # Powers of very large or small values would leave the range of single precision.
+    span = float(high) - float(low)
+    return values if 1e-9 < span < 1e12 else values / span
+
+
+def one_plane(data: Dataset) -> Dataset:
+    """The image itself, or the sum of a stack's frames."""
+    if len(data.axes) == 2:
+        return data.derive(data.array, unit=data.unit)
+    total = np.zeros(data.shape[1:], np.result_type(data.data.dtype, float))
+    for where, frames in slabs(data.data):
+        total[where[1:]] += frames.sum(axis=0, dtype=total.dtype)
+    return data.derive(total, data.axes[1:], unit=data.unit)
+
+
+def pixel_size(image: Dataset) -> tuple[np.ndarray, str]:
+    """The step along y and x, in nm, 1/nm or px."""
+    step, unit = spacing(image.axes[-2:])
+    return (np.array(step), unit) if unit in ("nm", "1/nm") else (np.ones(2), "px")
+
+
+def scale_warnings(unit: str, scale_error_percent: float) -> list[str]:
+    if unit == "px":
+        return [UNCALIBRATED]
+    if scale_error_percent:
+        return []
+    return [
+        "The intervals leave out the error of the file's own scale, which is often 1 to 5 %; "
+        "give scale_error_percent to include it."
+    ]

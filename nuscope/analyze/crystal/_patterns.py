@@ -1,0 +1,105 @@
+"""Measuring a diffraction pattern, for `radial_profile` and `lattice`."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from nuscope.analyze.crystal.kernels import rings
+from nuscope.analyze.crystal.kernels.indexing import Lattice
+from nuscope.analyze.crystal.kernels.ring_peaks import Ring, find_rings
+from nuscope.analyze.crystal.kernels.spots import spot_lattice, spot_rings
+from nuscope.analyze.kernels.intervals import Z95
+from nuscope.model.errors import Declined
+from nuscope.model.result import Value
+
+_LEAST_SYMMETRY = 0.3
+_LEAST_EVENNESS = 3
+_CENTRE_ERROR_PX = 0.03
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """A pattern's frame, and its lattice in pixels if it is a single crystal's.
+
+    `roots` is the compressed pattern, where shadows are to be looked for in it.
+    """
+
+    roots: np.ndarray | None
+    frame: rings.Frame
+    spots: Lattice | None
+
+    def profile(self, values: np.ndarray) -> tuple[rings.Profile, list[Ring]]:
+        profile = rings.radial_average(values, self.frame, self.roots)
+        if self.spots is not None:
+            return profile, spot_rings(self.spots, self.frame.aspect)
+        least = 0 if self.roots is None else _LEAST_EVENNESS
+        return profile, [ring for ring in find_rings(profile) if ring.evenness > least]
+
+
+def find_pattern(
+    values: np.ndarray, aspect: float, centre: tuple[float, float] | None = None
+) -> Pattern:
+    roots = rings.compressed(values)
+    rough, symmetry = (np.array(centre), 1.0) if centre else rings.symmetry_centre(roots)
+    if symmetry < _LEAST_SYMMETRY:
+        raise Declined(
+            "The data have no centre of symmetry, so they do not look like a diffraction pattern.",
+            "Give a pattern that holds its centre, or give `radial_profile` the centre.",
+        )
+    if (found := spot_lattice(roots, rough)) is not None:
+        y, x = centre or found[1]
+        error = 0.0 if centre else 0.1
+        return Pattern(None, rings.Frame((y, x), aspect, error=(error, error, 0, 0)), found[0])
+    start = rings.Frame((rough[0], rough[1]), aspect)
+    return Pattern(roots, rings.refine_frame(roots, start, move=centre is None), None)
+
+
+def frame_values(frame: rings.Frame) -> dict[str, Value]:
+    """The centre in pixels, and the rings' longer axis over their shorter, less one."""
+    values = {
+        f"center_{axis}": Value.normal(at, error and math.hypot(error, _CENTRE_ERROR_PX), "px")
+        for axis, at, error in zip("yx", frame.centre, frame.error, strict=False)
+    }
+    if any(frame.error[2:]):
+        stretch, reach = 2 * math.hypot(*frame.stretch), 2 * 3 * max(frame.error[2:])
+        values["ellipticity"] = Value(stretch, None, (max(stretch - reach, 0), stretch + reach))
+    return values
+
+
+def spacing_columns(frequency: np.ndarray, error: np.ndarray, unit: str) -> dict[str, np.ndarray]:
+    """Spacings in `unit` with the half-widths of their 95 % intervals, from their reciprocals."""
+    return {
+        f"d_{unit}": 1 / frequency,
+        f"d_ci95_{unit}": Z95 * error / frequency**2,
+        f"g_per_{unit}": frequency,
+    }
+
+
+def ring_table(
+    found: list[Ring], step: float, unit: str | None, scale_error: float
+) -> dict[str, np.ndarray]:
+    """`step` is the reciprocal length of a pixel, and `unit` that of spacings, if there is one."""
+    radius, error, width, height = np.reshape(
+        [(r.radius, r.error, r.width, r.height) for r in found], (-1, 4)
+    ).T
+    table = {"radius_px": radius, "radius_ci95_px": Z95 * error}
+    if unit is not None:
+        table = (
+            spacing_columns(radius * step, np.hypot(error, scale_error * radius) * step, unit)
+            | table
+        )
+    return table | {"fwhm_px": 2.3548 * width, "intensity": height}
+
+
+def strongest_spacing(table: dict[str, np.ndarray], unit: str | None, by: str) -> dict[str, Value]:
+    """The spacing of the row that is highest in the column `by`; its radius if it has none."""
+    name, unit = ("d", unit) if unit else ("radius", "px")
+    if not len(table[by]):
+        return {name: Value(None, unit)}
+    row = table[by].argmax()
+    return {
+        name: Value.normal(
+            table[f"{name}_{unit}"][row], table[f"{name}_ci95_{unit}"][row] / Z95, unit
+        )
+    }

@@ -1,0 +1,1 @@
+"""The numerical work on periodic images and diffraction patterns."""

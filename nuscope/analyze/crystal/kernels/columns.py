@@ -1,0 +1,155 @@
+"""Finding the atom columns of an image."""
+
+import math
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from scipy.spatial import KDTree
+
+from nuscope.analyze.crystal.kernels.gaussians import (
+    Columns,
+    Design,
+    improve,
+    noise_weights,
+    standard_errors,
+)
+from nuscope.analyze.kernels.levels import robust_sigma
+from nuscope.analyze.kernels.peaks import local_maxima, refine_maxima
+from nuscope.model.caller import progress
+
+_SIGNIFICANCE = 4.5
+_ROUNDS = 3
+_MOST_STEPS = 4
+_WIDEST = 1 / 14  # of the image
+
+
+@dataclass(frozen=True)
+class Fit:
+    """`errors` is (n, 3) for strength, y and x. `misfit` is the smooth residual over its noise."""
+
+    columns: Columns
+    errors: np.ndarray
+    width_error: float
+    misfit: float
+
+
+def column_width(power: np.ndarray) -> float | None:
+    """A first width in pixels: the finest scale at which blobs hold a peak of the image's power."""
+    y, x = (np.fft.fftshift(np.fft.fftfreq(n)).astype(np.float32) for n in power.shape)
+    ring = (np.hypot(y[len(y) // 2 :, None], x) * 512).astype(np.int32).ravel()
+    count, total = np.bincount(ring), np.bincount(ring, power[len(y) // 2 :].ravel())
+    white = total[200:].sum() / count[200:].sum()
+    scales = 2 ** np.arange(0, math.log2(1.5 * _WIDEST * min(power.shape)) + 0.2, 0.125)
+    reach = (2 * np.pi * scales[:, None] * (np.arange(len(count)) + 0.5) / 512) ** 2
+    passed = reach**2 * np.exp(-reach)
+    energy, noise = passed @ (total - white * count), white * np.sqrt(4 * passed**2 @ count)
+    above = np.r_[-np.inf, energy, np.inf]
+    tops = (energy >= above[:-2]) & (energy > above[2:]) & (energy > 4 * noise)
+    tops &= energy > 0.1 * energy[tops].max(initial=0)
+    return float(scales[tops][0] / math.sqrt(2)) if tops.any() else None
+
+
+def blob_response(image: np.ndarray, width: np.ndarray) -> np.ndarray:
+    return _blur(image, 0.9 * width) - _blur(image, 2.2 * width)
+
+
+def _blur(image: np.ndarray, width: np.ndarray) -> np.ndarray:
+    return cv2.GaussianBlur(image, (0, 0), width[1], sigmaY=width[0], borderType=cv2.BORDER_REFLECT)
+
+
+def find_columns(image: np.ndarray, width: float, aspect: float) -> Fit | None:
+    """The columns near this width, or finer ones if its blobs turn out to be resolved pairs."""
+    fit = _fit(image, _seeds(image, width * np.sqrt([1 / aspect, aspect])), aspect)
+    if fit is None or fit.columns.width.min() < 1.5:
+        return fit
+    coarse = fit.columns
+    seeds = _seeds(image, 0.5 * coarse.width)
+    within = KDTree(coarse.at / coarse.width).query(seeds.at / coarse.width)[0]
+    if np.sum((within > 0.6) & (within < 1.6)) < 0.6 * len(coarse.at):
+        return fit
+    finer = _fit(image, seeds, aspect)
+    if finer is None or len(finer.columns.at) < 2:
+        return fit
+    at = finer.columns.at / finer.columns.width
+    resolved = np.median(KDTree(at).query(at, 2)[0][:, 1]) > 2.2
+    models = [Design(one, image.shape).model() for one in (coarse, finer.columns)]
+    weights = noise_weights(image, models[1])
+    before, after = (np.sum(weights * (image - model) ** 2, dtype=float) for model in models)
+    return finer if resolved and before - after > 8 * abs(len(at) - len(coarse.at)) else fit
+
+
+def _fit(image: np.ndarray, columns: Columns, aspect: float) -> Fit | None:
+    """Fit the seeds, then in turn drop what the fit does not need and add what it lacks."""
+    for turn in range(_ROUNDS + 1):
+        progress(turn, _ROUNDS + 1, "fitting columns")
+        if not len(columns.at):
+            return None
+        for _ in range(_MOST_STEPS if turn else 3):
+            columns, moved = improve(image, columns, aspect, shared=True)
+            if columns.width.max() > 2 * _WIDEST * min(image.shape):
+                return None
+            if moved < 0.3:
+                break
+        if turn:
+            columns = improve(image, columns, aspect, shared=False)[0]
+        design = Design(columns, image.shape)
+        model = design.model()
+        weights = noise_weights(image, model)
+        errors, width_error = standard_errors(design, weights)
+        missed, misfit = _missed(image - model, weights, columns)
+        needed = _needed(columns, errors, image.shape)
+        if turn == _ROUNDS or (turn and (~needed).sum() + len(missed.at) <= len(needed) // 300):
+            break
+        at, strength = (
+            np.r_[columns.at[needed], missed.at],
+            np.r_[columns.strength[needed], missed.strength],
+        )
+        columns = replace(columns, at=at, strength=strength)
+    return Fit(columns[needed], errors[needed], width_error, misfit)
+
+
+def _seeds(image: np.ndarray, width: np.ndarray) -> Columns:
+    response = blob_response(image, width)
+    pixel_noise = math.sqrt(np.mean(np.diff(image[::2], 2) ** 2) / 6)
+    noise = 0.7 * pixel_noise / math.sqrt(4 * math.pi * width.prod())
+    tops = local_maxima(response, min(3.5 * noise, 0.5 * response.max()), max(int(width.min()), 1))
+    heights = response[tuple(tops.T)].astype(float)
+    clear = heights > 0.1 * np.percentile(heights, 95) if len(tops) else slice(0)
+    ground = np.zeros((3, 3))
+    strength = heights[clear] * 2 * math.pi * width.prod() / 0.38
+    ground[0, 0] = image.mean() - strength.sum() / image.size
+    return Columns(refine_maxima(response, tops[clear]), strength, width, ground)
+
+
+def _needed(columns: Columns, errors: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Which columns are significant, near the image, and not the weaker of two that coincide."""
+    outside = np.maximum(-columns.at, columns.at - np.array(shape) + 1) / columns.width
+    needed = (columns.strength > 0.8 * _SIGNIFICANCE * errors[:, 0]) & (outside.max(axis=1) < 3)
+    pairs = KDTree(columns.at / columns.width).query_pairs(1.3, output_type="ndarray")
+    needed[pairs[:, 0]] |= columns.strength[pairs].sum(axis=1) > _SIGNIFICANCE * errors[
+        pairs, 0
+    ].min(axis=1)
+    needed[pairs[:, 1]] = False
+    return needed & (columns.strength > 0.03 * np.percentile(columns.strength, 90))
+
+
+def _missed(residual: np.ndarray, weights: np.ndarray, columns: Columns) -> tuple[Columns, float]:
+    """Columns that the residual still holds, by a matched filter; and that filter's spread."""
+    width, area = columns.width, 4 * math.pi * columns.width.prod()
+    residual = residual - _blur(residual, 4 * width)
+    information = _blur(weights, width / math.sqrt(2)) / area
+    strength = _blur(residual * weights, width) / information
+    score = strength * np.sqrt(information)
+    spread = robust_sigma(score[::3, ::3])
+    # Sparse counts have a long tail: one count is `grain` standard errors.
+    grain = np.sqrt(information) * area * max(np.mean((residual * weights) ** 2 * residual), 0) / 4
+    floor = _SIGNIFICANCE * min(max(spread, 1), 2) + np.minimum(grain * _SIGNIFICANCE**2 / 6, 4)
+    tops = local_maxima(score, floor, max(int(2 * width.min()), 1))
+    found = Columns(
+        refine_maxima(score, tops), strength[tuple(tops.T)].astype(float), width, columns.ground
+    )
+    distance, nearest = KDTree(columns.at / width).query(found.at / width)
+    # A slight excess close to a column is the tail of its true shape.
+    least = np.where(distance < 4.5, 0.12, 0.03) * columns.strength[nearest]
+    return found[(distance > 1.5) & (found.strength > least)], spread

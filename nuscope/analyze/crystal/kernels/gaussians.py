@@ -1,0 +1,202 @@
+"""Fitting all the columns of an image at once, as Gaussians of one width on a smooth ground."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+_REACH = 3.6  # widths
+_SWEEPS = 10
+_CHUNK = 4096  # columns whose patches are in memory at once
+_LEAST_VARIANCE = 0.015  # of that on a column's top
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Positions (n, 2) as y, x and the shared width (y, x) in pixels; strengths are integrals.
+
+    `ground` holds the 3 × 3 Legendre coefficients of the background.
+    """
+
+    at: np.ndarray
+    strength: np.ndarray
+    width: np.ndarray
+    ground: np.ndarray
+
+    def __getitem__(self, which: np.ndarray) -> "Columns":
+        return replace(self, at=self.at[which], strength=self.strength[which])
+
+
+class Design:
+    """The model's linear response to its parameters, applied patch by patch and never stored.
+
+    A vector of parameters is (strength, y, x) for each column, two widths, and the ground.
+    """
+
+    def __init__(self, columns: Columns, shape: tuple[int, ...]) -> None:
+        self.columns, self.shape = columns, shape
+        self.reach = math.ceil(_REACH * columns.width.max())
+        self.margin = 2 * self.reach
+        span = np.arange(-self.reach, self.reach + 1)
+        middle = np.rint(columns.at).astype(int).clip(-self.reach, np.array(shape) + self.reach - 1)
+        self.corner = middle + self.margin - self.reach
+        width = columns.width[:, None]
+        offset = (middle[..., None] + span - columns.at[..., None]) / width
+        bell = np.exp(-(offset**2) / 2) / (width * math.sqrt(2 * math.pi))
+        # By column, axis, pixel: the bell, and its slopes by position and by width.
+        factors = np.stack([bell, bell * offset / width, bell * (offset**2 - 1) / width], axis=-1)
+        self.down, self.across = (np.ascontiguousarray(factors[:, i], np.float32) for i in (0, 1))
+        self.legendre = [
+            np.polynomial.legendre.legvander(np.linspace(-1, 1, n), 2).astype(np.float32)
+            for n in shape
+        ]
+
+    def _chunks(self) -> list[slice]:
+        return [slice(start, start + _CHUNK) for start in range(0, len(self.corner), _CHUNK)]
+
+    def image(self, change: np.ndarray) -> np.ndarray:
+        """The change of the image for this change of the parameters."""
+        own, width, ground = split(change)
+        mix = np.zeros((len(own), 3, 3), np.float32)
+        mix[:, 0, 0] = own[:, 0]
+        mix[:, 1, 0], mix[:, 0, 1] = own[:, 1:].T * self.columns.strength
+        mix[:, 2, 0], mix[:, 0, 2] = np.outer(width, self.columns.strength)
+        rows, stride = (size + 2 * self.margin for size in self.shape)
+        total, span = np.zeros(rows * stride, np.float32), np.arange(2 * self.reach + 1)
+        within = (span[:, None] * stride + span).ravel()
+        for chunk in self._chunks():
+            patches = self.down[chunk] @ mix[chunk] @ self.across[chunk].transpose(0, 2, 1)
+            np.add.at(
+                total,
+                ((self.corner[chunk] @ (stride, 1))[:, None] + within).ravel(),
+                patches.ravel(),
+            )
+        inner = total.reshape(rows, stride)[self.margin : -self.margin, self.margin : -self.margin]
+        return inner + self.legendre[0] @ ground.astype(np.float32) @ self.legendre[1].T
+
+    def model(self) -> np.ndarray:
+        own = np.column_stack([self.columns.strength, np.zeros_like(self.columns.at)])
+        return self.image(np.r_[own.ravel(), 0, 0, self.columns.ground.ravel()])
+
+    def pull(self, values: np.ndarray, power: int = 1) -> np.ndarray:
+        """The transpose of `image`. With `power` 2, the normal matrix's diagonal for weights."""
+        side = 2 * self.reach + 1
+        windows = np.lib.stride_tricks.sliding_window_view(
+            np.pad(values, self.margin), (side, side)
+        )
+        sums = np.concatenate(
+            [
+                self.down[chunk].transpose(0, 2, 1) ** power
+                @ windows[tuple(self.corner[chunk].T)]
+                @ self.across[chunk] ** power
+                for chunk in self._chunks()
+            ]
+        ).astype(float)
+        strength = self.columns.strength**power
+        own = np.column_stack([sums[:, 0, 0], strength * sums[:, 1, 0], strength * sums[:, 0, 1]])
+        ground = self.legendre[0].T ** power @ values @ self.legendre[1] ** power
+        return np.r_[
+            own.ravel(), strength @ sums[:, 2, 0], strength @ sums[:, 0, 2], ground.ravel()
+        ]
+
+
+def split(vector: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    return vector[:-11].reshape(-1, 3), vector[-11:-9], vector[-9:].reshape(3, 3)
+
+
+def noise_weights(image: np.ndarray, model: np.ndarray) -> np.ndarray:
+    """Reciprocal variances, from a straight line of squared residual against modelled intensity.
+
+    That is Poisson's law, whatever the detector's gain, offset and read noise.
+    """
+    step = max(image.size // 200_000, 1) | 1
+    level, squares = (
+        model.ravel()[::step].astype(float),
+        (image - model).ravel()[::step].astype(float) ** 2,
+    )
+    low, top = np.percentile(level, (1, 99))
+    basis, weights = (
+        np.column_stack([level**0, (level - low) / (top - low + 1e-30)]),
+        np.ones(len(level)),
+    )
+    for _ in range(3):
+        base, rise = np.linalg.lstsq(basis.T * weights @ basis, basis.T * weights @ squares)[0]
+        base, rise = (base, rise) if rise > 0 else (squares.mean(), 0.0)
+        floor = max(_LEAST_VARIANCE * (base + rise), 0.5 * base, 1e-10 * (top - low) ** 2, 1e-30)
+        weights = (floor / np.maximum(basis @ (base, rise), floor)) ** 2
+    return 1 / np.maximum(
+        np.float32(base) + np.float32(rise / (top - low + 1e-30)) * (model - np.float32(low)),
+        np.float32(floor),
+    )
+
+
+def improve(
+    image: np.ndarray, columns: Columns, aspect: float, *, shared: bool
+) -> tuple[Columns, float]:
+    """One Gauss–Newton step, solved by conjugate gradients, and its size in standard errors.
+
+    The width stays round on the specimen: along y it is that along x over the pixel's `aspect`.
+    It and the ground move only if `shared`. Then the image's rim counts little, since columns
+    outside shine into it.
+    """
+    design = Design(columns, image.shape)
+    model = design.model()
+    weights = noise_weights(image, model)
+    if shared:
+        rim = min(design.reach, min(image.shape) // 6)
+        weights[rim:-rim, rim:-rim] *= 30
+        weights /= 30
+    diagonal = design.pull(weights, 2)
+    split(diagonal)[0][:, 1:] += 1 / columns.width**2  # a column that is barely seen stays put
+    diagonal += 1e-12 * np.median(diagonal)
+    damping = np.zeros_like(diagonal)
+    split(damping)[0][:, 1:] = 1 / columns.width**2
+    tie = np.array([1 / aspect, 1])
+
+    def scaled(vector: np.ndarray) -> np.ndarray:
+        result = vector / diagonal
+        split(result)[1][:] = tie * (tie @ split(vector)[1]) / (tie**2 @ split(diagonal)[1])
+        result[-11:] *= shared
+        return result
+
+    residual = design.pull(weights * (image - model))
+    step, direction = np.zeros_like(residual), scaled(residual)
+    size = start = residual @ direction
+    for _ in range(_SWEEPS):
+        response = design.pull(weights * design.image(direction)) + damping * direction
+        length = size / (direction @ response + 1e-300)
+        step += length * direction
+        residual -= length * response
+        before, size = size, residual @ scaled(residual)
+        if size < 0.01 + 1e-4 * start:
+            break
+        direction = scaled(residual) + size / before * direction
+    own, width, ground = split(step)
+    moved = Columns(
+        columns.at + own[:, 1:].clip(-columns.width, columns.width),
+        np.maximum(columns.strength + own[:, 0], 0.1 * columns.strength),
+        np.maximum(
+            columns.width + width.clip(-0.25 * columns.width, 0.25 * columns.width), 0.5 * tie
+        ),
+        columns.ground + ground,
+    )
+    return moved, float(np.percentile(np.abs(own) * np.sqrt(split(diagonal)[0]), 95))
+
+
+def standard_errors(design: Design, weights: np.ndarray) -> tuple[np.ndarray, float]:
+    """Of each column's strength, y and x, allowing for overlaps; and of the width."""
+    from scipy.spatial import KDTree
+
+    own, width, _ = split(design.pull(weights, 2))
+    at = design.columns.at / design.columns.width
+    pairs = KDTree(at).query_pairs(6.0, output_type="ndarray")
+    apart = (at[pairs[:, 0]] - at[pairs[:, 1]]) ** 2 / 2
+    both = apart.sum(axis=1, keepdims=True)
+    # Squared correlations of two Gaussians' parameters, summed over those of the neighbour.
+    shared = np.exp(-both) * np.hstack(
+        [1 + both, (1 - apart) ** 2 + apart[:, ::-1] * apart + apart]
+    )
+    overlap = np.zeros_like(own)
+    for end in pairs.T:
+        np.add.at(overlap, end, shared)
+    return 1 / np.sqrt((own + 1e-30) * (1 - overlap).clip(0.1)), math.sqrt(3 / width.sum())

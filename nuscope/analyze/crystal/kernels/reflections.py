@@ -1,0 +1,150 @@
+"""The waves in an image: finding them in its spectrum, and measuring them off the grid."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from nuscope.analyze.kernels.peaks import taper, windowed
+
+LEAST_PERIODS = 3
+_FALSE_ALARMS = 1e-3  # peaks in the spectrum of one image of noise
+_MOST_CANDIDATES = 600
+_MOST_PEAKS = 100
+_DYNAMIC_RANGE = 1e-6  # weaker peaks are the window's side lobes, or rounding
+_HANN_VARIANCE = 0.2375  # of a peak's position in bins², times its signal-to-noise ratio
+
+
+@dataclass(frozen=True)
+class Peaks:
+    """One of each ± pair, strongest first. `at` and its standard `error` are (n, 2) as y, x.
+
+    They are in bins of the spectrum (cycles across the image) or pixels of a diffraction pattern.
+    """
+
+    at: np.ndarray
+    error: np.ndarray
+    power: np.ndarray
+    noise: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.at)
+
+    def __getitem__(self, which: np.ndarray | slice) -> "Peaks":
+        return Peaks(self.at[which], self.error[which], self.power[which], self.noise[which])
+
+    @property
+    def snr(self) -> np.ndarray:
+        return self.power / self.noise
+
+
+def detection_threshold(pixels: int) -> float:
+    """The ratio of power to its local mean that noise passes once in a thousand images."""
+    return math.log(pixels / 2 / _FALSE_ALARMS)
+
+
+def find_peaks(power: np.ndarray) -> Peaks:
+    """The significant peaks of a centred, Hann-windowed power spectrum.
+
+    A peak must stand out from its surroundings, from its ring, and from its row and column, so
+    that neither amorphous rings nor the streaks of scan noise pass.
+    """
+    at, centre = _candidates(power), np.array(power.shape) // 2
+    height = power[tuple((at + centre).T)].astype(float)
+    if not len(at):
+        return Peaks(at.astype(float), at.astype(float), height, height)
+    noise, guard = _backgrounds(power, at)
+    real = height > detection_threshold(power.size) * guard
+    real &= height > _DYNAMIC_RANGE * height[real].max(initial=0)
+    order = np.flatnonzero(real)[np.argsort(-height[real], kind="stable")][:_MOST_PEAKS]
+    at, height = at[order], height[order]
+    noise = np.maximum(noise[order], 1e-12 * height)
+    before, after = (np.sqrt(_sample(power, at[:, None] + s * np.eye(2))) for s in (-1, 1))
+    shift = 2 * (after - before) / (before + after + 2 * np.sqrt(height)[:, None])  # exact for Hann
+    height /= np.prod(np.sinc(shift) / (1 - shift**2), axis=1) ** 2
+    error = np.sqrt(1.4 * _HANN_VARIANCE * noise / height)  # three bins tell less than all
+    return Peaks(at + shift, np.column_stack([error, error]), height, noise)
+
+
+def _candidates(power: np.ndarray) -> np.ndarray:
+    """Local maxima of the lower half that are well above a rough background."""
+    top, left = (size // 2 for size in power.shape)
+    half = power[top:]
+    rough = cv2.medianBlur(np.ascontiguousarray(half[::4, ::4]), 5)
+    rough = cv2.erode(rough, np.ones((5, 5), np.uint8))  # a broad peak is not its own background
+    highest = cv2.dilate(half, np.ones((4, 4), np.uint8), anchor=(0, 0))[::4, ::4]
+    ratio = (highest / (rough + np.float32(1e-12 * highest.max() + 1e-37))).ravel()
+    blocks = np.flatnonzero(ratio > 16)
+    blocks = blocks[np.argsort(-ratio[blocks], kind="stable")[:_MOST_CANDIDATES]]
+    corners = 4 * np.column_stack(np.divmod(blocks, rough.shape[1])) - (0, left)
+    at = (corners[:, None] + np.indices((4, 4)).reshape(2, -1).T).reshape(-1, 2)
+    at = at[((at[:, 0] > 0) | (at[:, 1] > 0)) & (np.hypot(*at.T) >= LEAST_PERIODS)]
+    at = at[(at[:, 0] < len(half)) & (at[:, 1] < power.shape[1] - left)]
+    for reach in (1, 2):
+        around = np.indices((2 * reach + 1,) * 2).reshape(2, -1).T - reach
+        at = at[_sample(power, at) >= _sample(power, at[:, None] + around).max(axis=1)]
+    tied = (np.abs(at[:, None] - at).max(axis=-1) <= 2) & np.tri(len(at), k=-1, dtype=bool)
+    return at[~tied.any(axis=1)]
+
+
+def _sample(power: np.ndarray, at: np.ndarray) -> np.ndarray:
+    y, x = (np.rint(at[..., i]).astype(int) + n // 2 for i, n in enumerate(power.shape))
+    return power[y % power.shape[0], x % power.shape[1]]
+
+
+def _backgrounds(power: np.ndarray, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean power around each bin, and the highest of that, its ring's and its lines'."""
+
+    def level(points: np.ndarray) -> np.ndarray:
+        return np.median(_sample(power, points), axis=1) / math.log(2)
+
+    shape = np.array(power.shape)
+    frequency = np.hypot(*(at / shape).T)[:, None, None]
+    reach = np.clip(0.35 * frequency * shape, 8, 48)
+    turns = np.arange(160)
+    spiral = np.exp(2.39996j * turns) * np.sqrt(0.1 + 0.9 * turns / len(turns))
+    around = level(at[:, None] + reach * np.column_stack([spiral.imag, spiral.real]))
+    arc = np.linspace(0, np.pi, 96, endpoint=False)
+    ring = level(frequency * shape * np.column_stack([np.sin(arc), np.cos(arc)]))
+    along = np.outer((-1, 1), np.linspace(0.3, 1.5, 20)).reshape(-1, 1)
+    lines = [level(at[:, None] + reach * along * direction) for direction in np.eye(2)]
+    return around, np.max([around, ring, *(0.8 * line for line in lines)], axis=0)
+
+
+def refine_waves(image: np.ndarray, peaks: Peaks, share: float) -> Peaks:
+    """Move each peak to the maximum of the continuous spectrum, by Newton's method.
+
+    `share` is the window's taper: a flatter one is less noisy, and leaks more. Errors follow from
+    the peak's own curvature, so they also hold for a crystal that fills part of the frame.
+    """
+    values = windowed(image, share)
+    down, across = (np.linspace(-0.5, 0.5, n, endpoint=False) for n in image.shape)
+    windows = [taper(n, share).astype(float) for n in image.shape]
+    moment = np.array(
+        [np.average(t**2, weights=w) for t, w in zip((down, across), windows, strict=True)]
+    )
+    at = peaks.at
+    for _ in range(3):
+        y, x = _phasors(down, at[:, 0]), _phasors(across, at[:, 1])
+        rows = (values @ x.reshape(len(x), -1).view(np.float32)).view(np.complex64).reshape(y.shape)
+        sums = np.einsum("tin,tjn->ijn", y, rows, optimize=True) / values.size + 1e-30
+        first, second = (
+            np.column_stack([sums[i, 0], sums[0, i]]) / sums[0, 0, :, None] for i in (1, 2)
+        )
+        curvature = np.maximum((second - first**2).real, 0.01 * moment)
+        step = (first.imag / (2 * np.pi * curvature)).clip(-0.5, 0.5)
+        at = at + step
+        if np.abs(step).max() < 0.02:
+            break
+    power = np.abs(sums[0, 0]).astype(float) ** 2
+    noise = peaks.noise * math.prod(np.mean(w**2) / np.mean(w) ** 2 / 1.5 for w in windows)
+    lever = [np.average(t**2, weights=w**2) for t, w in zip((down, across), windows, strict=True)]
+    variance = (noise / power)[:, None] * (lever + first.real**2) / 2
+    return Peaks(at, np.sqrt(variance) / (2 * np.pi * curvature), power, noise)
+
+
+def _phasors(positions: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
+    """Waves times position to the powers 0, 1 and 2: (positions, 3, frequencies)."""
+    waves = np.exp(-2j * np.pi * np.outer(positions, frequencies))
+    return (waves[:, None] * (positions[:, None] ** np.arange(3))[..., None]).astype(np.complex64)

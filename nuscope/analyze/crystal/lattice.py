@@ -1,0 +1,143 @@
+"""The operation `lattice`."""
+
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import numpy as np
+
+from nuscope.analyze import figures
+from nuscope.analyze.crystal import _drawing, _inputs
+from nuscope.analyze.operation import Param, operation
+from nuscope.model.dataset import Axis, Dataset
+from nuscope.model.errors import Declined
+from nuscope.model.result import Result, Value
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from nuscope.analyze.crystal.kernels.indexing import Lattice
+
+
+@operation("image", "diffraction")
+def lattice(
+    image: Dataset,
+    space: Annotated[
+        Literal["auto", "real", "reciprocal"],
+        Param("Whether this is an image or a diffraction pattern; auto goes by units, then looks."),
+    ] = "auto",
+    scale_error_percent: _inputs.ScaleError = 0.0,
+) -> Result:
+    """Measure the unit cell and d-spacings of a lattice image, or of a spot or ring pattern.
+
+    Peaks of the windowed power spectrum above a false-alarm threshold, or opposite pairs of
+    diffraction spots, were located between pixels and indexed on the coarsest lattice that explains
+    them. The reduced primitive cell was fitted to all of them by weighted least squares. Intervals
+    cover noise and the differences between the image's quarters. Rings were fitted in the
+    elliptical average about the pattern's centre.
+    """
+    from nuscope.analyze.crystal.kernels.rings import looks_like_diffraction
+
+    values, (step, unit) = _inputs.checked(image.array), _inputs.pixel_size(image)
+    if space == "auto":
+        reciprocal = image.kind == "diffraction" or (
+            unit == "px" and looks_like_diffraction(values)
+        )
+        space = "reciprocal" if reciprocal else "real"
+    if unit == ("1/nm" if space == "real" else "nm"):
+        step, unit = np.ones(2), "px"  # a scale of the other space says nothing about this one
+    measure = _in_image if space == "real" else _in_pattern
+    result = measure(image, values, step, unit, scale_error_percent / 100)
+    result.warnings += _inputs.scale_warnings(unit, scale_error_percent)
+    return result
+
+
+def _in_image(
+    image: Dataset, values: np.ndarray, step: np.ndarray, unit: str, scale_error: float
+) -> Result:
+    from nuscope.analyze.crystal import _periodic
+    from nuscope.analyze.kernels.peaks import power_spectrum
+
+    power = power_spectrum(values)
+    found = _periodic.require_lattice(values, power, "lattice")
+    result = _describe(found.scaled(1 / step), unit, scale_error)
+    result.warnings += _periodic.lattice_warnings(found)
+    result.extras = _periodic.pictures(image, power, found, step, unit)
+    return result
+
+
+def _in_pattern(
+    image: Dataset, values: np.ndarray, step: np.ndarray, unit: str, scale_error: float
+) -> Result:
+    from nuscope.analyze.crystal import _patterns
+
+    found = _patterns.find_pattern(values, step[0] / step[1])
+    points, length = np.zeros((1, 2)), "nm" if unit == "1/nm" else None
+    if found.spots is not None:
+        points = np.vstack([found.spots.peaks.at, -found.spots.peaks.at])
+        result = _describe(found.spots.scaled(step), length, scale_error)
+    else:
+        profile, rings = found.profile(values)
+        if not rings:
+            raise Declined(
+                "The pattern shows neither a lattice of spots nor rings.",
+                "Give a crystal's pattern; `radial_profile` shows what there is.",
+            )
+        table = _patterns.ring_table(rings, step[1], length, scale_error)
+        result = Result(
+            _no_cell(length) | _patterns.strongest_spacing(table, length, "intensity"), table
+        )
+        result.warnings.append("Rings give spacings, but no cell.")
+        radius = Axis("radius", len(profile.mean), step[1], length and unit)
+        result.extras["profile"] = image.derive(profile.mean, [radius], name="profile")
+    result.values |= _patterns.frame_values(found.frame)
+    origin, scale = np.array([(axis.offset, axis.scale) for axis in image.axes]).T
+    result.extras["pattern"] = _drawing.log_backdrop(image)
+    result.extras["marks"] = _drawing.marks(image, origin + (points + found.frame.centre) * scale)
+    return result
+
+
+def _no_cell(unit: str | None) -> dict[str, Value]:
+    return {"a": Value(None, unit), "b": Value(None, unit), "gamma": Value(None, "deg")}
+
+
+def _describe(found: "Lattice", unit: str | None, scale_error: float) -> Result:
+    """The cell and its reflections, widest first. Without a `unit`, radii on the detector."""
+    from nuscope.analyze.crystal._patterns import spacing_columns, strongest_spacing
+    from nuscope.analyze.crystal._periodic import cell_values
+    from nuscope.analyze.kernels.intervals import Z95
+
+    found = found.doubting(scale_error * found.basis[None])
+    leading = np.where(found.indices[:, 0], found.indices[:, 0], found.indices[:, -1])
+    indices = found.indices * np.sign(leading)[:, None]
+    frequency, error = found.measure(lambda basis: np.hypot(*(indices @ basis).T))
+    table = {"h": indices[:, 0], "k": indices[:, -1] * (found.rank - 1)}
+    if unit is None:
+        table |= {"radius_px": frequency, "radius_ci95_px": Z95 * error}
+    else:
+        table |= spacing_columns(frequency, error, unit)
+    table["angle_deg"] = np.degrees(np.arctan2(*(indices @ found.basis).T)) % 180
+    table |= {"amplitude": 2 * np.sqrt(found.peaks.power), "snr": found.peaks.snr}
+    table = {name: column[np.argsort(frequency, kind="stable")] for name, column in table.items()}
+    values = _no_cell(unit) | strongest_spacing(table, unit, "amplitude")
+    if found.rank == 1:
+        return Result(
+            values, table, warnings=["The fringes run one way only, so there is no cell."]
+        )
+    cell = cell_values(found, unit)
+    return Result(values | (cell if unit else {"gamma": cell["gamma"]}), table)
+
+
+@lattice.figure
+def _draw(figure: "Figure", result: Result) -> None:
+    if "profile" in result.extras:
+        _drawing.draw_rings(figure, result, result.extras["profile"])
+        return
+    panels = np.atleast_1d(figure.subplots(1, 1 + ("backdrop" in result.extras)))
+    if "backdrop" in result.extras:
+        figures.show_image(panels[0], result.extras["backdrop"], vmin=0, vmax=255)
+    _drawing.mark_spots(panels[-1], result)
+    known = [
+        name
+        for name in ("a", "b", "gamma", "d")
+        if name in result.values and result.values[name].value
+    ]
+    figure.suptitle(",  ".join(_drawing.quoted(name, result.values[name]) for name in known[:3]))

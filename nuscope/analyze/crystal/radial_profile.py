@@ -1,0 +1,98 @@
+"""The operation `radial_profile`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import numpy as np
+
+from nuscope.analyze.crystal import _drawing, _inputs
+from nuscope.analyze.operation import Param, operation
+from nuscope.model.dataset import Axis, Dataset
+from nuscope.model.errors import Declined, InvalidArgument
+from nuscope.model.result import Result, Value
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@operation("diffraction", "image", "stack", "volume", streams=True)
+def radial_profile(
+    pattern: Dataset,
+    center_y_px: Annotated[
+        float | None, Param("The centre's row; found if not given.", "px")
+    ] = None,
+    center_x_px: Annotated[float | None, Param("The centre's column.", "px")] = None,
+    scale_error_percent: _inputs.ScaleError = 0.0,
+) -> Result:
+    """Average a diffraction pattern around its centre, and give its rings as d-spacings.
+
+    The centre was found from the pattern's symmetry and refined, with the rings' ellipticity, until
+    all sectors agreed; a beam stop's shadow was left out. Rings were fitted as pseudo-Voigts on a
+    falling background. Frames were summed. For an image in nm without a given centre, the
+    amplitude of its Fourier transform was averaged.
+    """
+    from nuscope.analyze.crystal import _patterns
+    from nuscope.analyze.crystal.kernels.rings import Frame
+
+    plane = _inputs.one_plane(pattern)
+    values, (step, unit) = _inputs.checked(plane.array), _inputs.pixel_size(plane)
+    centre, notes = _centre(center_y_px, center_x_px, plane.shape), []
+    if unit == "nm" and centre is None:
+        plane = _amplitude_spectrum(plane, values, step)
+        values, (step, unit) = plane.array, _inputs.pixel_size(plane)
+        notes = ["This is an image in real space, so the profile is of its Fourier transform."]
+    if centre is None and _is_centred(values):
+        frame = Frame((plane.shape[0] // 2, plane.shape[1] // 2), step[0] / step[1])
+        found = _patterns.Pattern(None, frame, None)
+    else:
+        found = _patterns.find_pattern(values, step[0] / step[1], centre)
+    profile, rings = found.profile(values)
+    if len(profile.mean) < 2:
+        raise Declined("Too little of the pattern lies around that centre.", "Check the centre.")
+
+    length = "nm" if unit == "1/nm" else None
+    table = _patterns.ring_table(rings, step[1], length, scale_error_percent / 100)
+    measured = _patterns.strongest_spacing(table, length, "intensity") | {
+        "rings": Value(len(rings))
+    }
+    if not rings:
+        notes.append("No ring stands out from the background, so no spacing is given.")
+    radius = Axis("radius", len(profile.mean), step[1], None if unit == "px" else unit)
+    at = [
+        axis.offset + axis.scale * c for axis, c in zip(plane.axes, found.frame.centre, strict=True)
+    ]
+    return Result(
+        measured | _patterns.frame_values(found.frame),
+        table,
+        plane.derive(profile.mean, [radius], name="radial profile", unit=plane.unit),
+        notes + _inputs.scale_warnings(unit, scale_error_percent),
+        {"pattern": _drawing.log_backdrop(plane), "marks": _drawing.marks(plane, np.array([at]))},
+    )
+
+
+def _centre(y: float | None, x: float | None, shape: tuple[int, ...]) -> tuple[float, float] | None:
+    if y is None and x is None:
+        return None
+    if y is None or x is None or not (0 <= y < shape[0] and 0 <= x < shape[1]):
+        raise InvalidArgument(
+            f"The centre (y {y}, x {x}) is not a point in an image of {shape} pixels.",
+            "Give both center_y_px and center_x_px, or neither.",
+        )
+    return y, x
+
+
+def _amplitude_spectrum(image: Dataset, values: np.ndarray, step: np.ndarray) -> Dataset:
+    from nuscope.analyze.kernels.peaks import power_spectrum
+
+    return image.derive(np.sqrt(power_spectrum(values)), _drawing.frequency_axes(image, step, "nm"))
+
+
+def _is_centred(values: np.ndarray) -> bool:
+    """Whether this is the spectrum of a real image: exactly symmetric about index size // 2."""
+    paired = values[1 - values.shape[0] % 2 :, 1 - values.shape[1] % 2 :]
+    return np.allclose(paired, paired[::-1, ::-1], rtol=1e-3, atol=1e-6 * float(values.max()))
+
+
+@radial_profile.figure
+def _draw(figure: "Figure", result: Result) -> None:
+    assert result.data is not None
+    _drawing.draw_rings(figure, result, result.data)

@@ -1,0 +1,119 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import nuscope
+from fixtures import crystals
+from nuscope import analyze
+from nuscope.analyze import figures
+from nuscope.model.errors import Declined, MissingInput
+
+
+def cell(result):
+    return [result.values[name].value for name in ("a", "b", "gamma")]
+
+
+@settings(max_examples=10)
+@given(st.floats(10, 22), st.floats(1.05, 1.5), st.floats(91, 105), st.floats(0, 180))
+def test_any_cell_is_measured(dataset, a, ratio, gamma, angle):
+    scene = crystals.columns(
+        0, crystals.cell_vectors(a, a * ratio, gamma, angle), shape=(256, 320), counts=600
+    )
+    assert cell(analyze.lattice(dataset(scene.image, 0.02))) == pytest.approx(
+        [a / 50, a * ratio / 50, gamma], rel=1e-3
+    )
+
+
+def test_faint_fundamentals_set_the_cell_and_intervals_hold_the_scale(dataset):
+    sites = ((0, 0, 1.0), (0.5, 0.5, 0.85))
+    image = dataset(
+        crystals.columns(1, crystals.cell_vectors(22, 22, 90, 31), sites, counts=400).image, 0.02
+    )
+    result = analyze.lattice(image, scale_error_percent=1)
+    assert cell(result) == pytest.approx([0.44, 0.44, 90], rel=5e-4)
+    assert np.ptp(result.values["a"].ci95) == pytest.approx(0.44 * 0.0392, rel=0.01)
+    assert result.table["d_nm"][:3] == pytest.approx([0.44, 0.44, 0.44 / 2**0.5], rel=5e-4)
+    assert figures.png(result, 300)
+
+
+def test_pixels_need_not_be_square(dataset):
+    scene = crystals.columns(
+        2, crystals.cell_vectors(0.3, 0.4, 90, 20) / (0.03, 0.02), shape=(256, 256)
+    )
+    assert cell(analyze.lattice(dataset(scene.image, (0.03, 0.02)))) == pytest.approx(
+        [0.3, 0.4, 90], rel=1e-3
+    )
+
+
+def test_a_small_crystal_in_a_wide_frame_is_found(dataset):
+    image = np.random.default_rng(0).poisson(2.0, (512, 512))
+    image[60:156, 300:396] = crystals.columns(
+        3, crystals.cell_vectors(11, 11, 90, 9), shape=(96, 96), sigma=2
+    ).image
+    result = analyze.lattice(dataset(image))
+    assert cell(result) == pytest.approx([11, 11, 90], rel=0.005)
+    assert result.values["b"].ci95[0] < 11 < result.values["b"].ci95[1]
+
+
+def test_fringes_give_a_spacing_but_no_cell(dataset):
+    result = analyze.lattice(
+        dataset(crystals.grating(0, 9.3, 50, (128, 128), cross=False), unit=None)
+    )
+    assert result.values["a"].value is None
+    assert result.table["d_px"][0] == pytest.approx(9.3, rel=1e-3)
+    assert "calibrate" in " ".join(result.warnings)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_noise_is_declined(dataset, seed):
+    with pytest.raises(Declined):
+        analyze.lattice(dataset(crystals.noise(seed)))
+
+
+@pytest.mark.parametrize("op", ["fft", "radial_profile", "lattice", "atoms"])
+@pytest.mark.parametrize(
+    "values", [np.ones((40, 40)), np.arange(99.0)[None], np.full((40, 40), np.nan), np.eye(40) * 1j]
+)
+def test_unusable_images_are_declined(dataset, op, values):
+    with pytest.raises(Declined):
+        getattr(analyze, op)(dataset(values))
+
+
+@pytest.mark.parametrize("cross", [True, False])
+@pytest.mark.parametrize(
+    ("pitch", "angle", "edge"), [(26.5, 0, 0.01), (12.8, 75, 0.01), (70, 45, 1)]
+)
+def test_a_grating_gives_the_pixel_size(dataset, cross, pitch, angle, edge):
+    image = crystals.grating(0, pitch, angle, cross=cross, edge=edge)
+    values = analyze.grating(dataset(image, 2.1), pitch_nm=2 * pitch).values
+    assert values["directions"].value == 1 + cross
+    assert [values[f"pixel_size_{axis}"].value for axis in "xy"] == pytest.approx([2, 2], rel=1e-3)
+    assert values["scale_error"].value == pytest.approx(5, abs=0.1)
+
+
+def test_a_cross_grating_gives_stretch_and_skew_without_a_scale(dataset):
+    image = dataset(crystals.grating(0, 30, 17, (300, 400), stretch=1.04, skew_deg=-1.5), unit=None)
+    result = analyze.grating(image, pitch_nm=300)
+    measured = [result.values[name].value for name in ("pixel_size_x", "pixel_size_y", "skew")]
+    assert measured == pytest.approx([10, 10.4, -1.5], abs=0.02)
+    assert figures.png(result, 300)
+    with pytest.raises(MissingInput, match="pitch_nm"):
+        analyze.grating(image)
+
+
+def test_a_honeycomb_is_no_grating(dataset):
+    scene = crystals.columns(0, crystals.cell_vectors(20, 20, 120, 0), shape=(200, 200))
+    with pytest.raises(Declined, match="no square grating"):
+        analyze.grating(dataset(scene.image), pitch_nm=20)
+
+
+@pytest.mark.parametrize("name", ["test_ADF_cropped.hdf5", "test_ABF_cropped.hdf5"])
+def test_real_strontium_titanate(corpus, dataset, name):
+    image = dataset(nuscope.load(corpus / "science/lattice" / name).array, 0.0093262702)
+    assert cell(analyze.lattice(image)) == pytest.approx([0.2761, 0.3905, 90], rel=0.01)
+
+
+def test_real_molybdenum_disulfide_despite_its_distorted_scan(corpus, dataset):
+    image = dataset(np.load(corpus / "science/lattice/MoS2_stem_Exp-000-2.npy"), 9 / 512)
+    assert analyze.lattice(image).table["d_nm"][:3].mean() == pytest.approx(0.274, rel=0.01)
