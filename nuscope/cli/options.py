@@ -4,15 +4,13 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from nuscope.analyze.spelling import parse_value
 from nuscope.cli.output import aligned
 from nuscope.model.errors import InvalidArgument
 
 
 def parse_params(words: Sequence[str], schema: Mapping[str, Any]) -> dict[str, Any]:
-    """`--name value`, `--name=value`, `--flag` and `--no-flag`. The operation checks the values.
-
-    A list is `a,b` or several words, a mapping is `key=value` words, and either may be JSON.
-    """
+    """`--name value`, `--name=value`, `--flag` and `--no-flag`. The operation checks values."""
     given: dict[str, list[str]] = {}
     values = None
     for word in words:
@@ -30,24 +28,8 @@ def parse_params(words: Sequence[str], schema: Mapping[str, Any]) -> dict[str, A
         if name not in declared and name.removeprefix("no_") in declared and not values:
             params[name.removeprefix("no_")] = False
         else:
-            params[name] = _value(name, values, declared.get(name, {}).get("type"))
+            params[name] = parse_value(name, values, declared.get(name, {}).get("type"))
     return params
-
-
-def _value(name: str, words: list[str], kind: str | None) -> Any:
-    if not words:
-        return True
-    if kind != "string" and words[0][:1] in ("[", "{"):
-        try:
-            return json.loads(" ".join(words))
-        except (ValueError, RecursionError) as error:
-            raise InvalidArgument(f"{name} is not JSON: {error}.", "Check its quotes.") from None
-    if kind in ("array", "object"):
-        items = [item.strip() for item in words[0].split(",")] if len(words) == 1 else words
-        return items if kind == "array" else dict(item.partition("=")[::2] for item in items)
-    if len(words) > 1:
-        raise InvalidArgument(f"{name} got {len(words)} values.", "Give one; quote any spaces.")
-    return words[0]
 
 
 def operation_help(declared: Mapping[str, Any]) -> str:

@@ -59,7 +59,7 @@ def _entity(document: ProvDocument, item: Item) -> ProvEntity:
 def _person(document: ProvDocument, signer: Signer) -> Any:
     person = signer.person
     key = quote(fingerprint(person.public_key), safe="")
-    about = {
+    about: dict[str, Any] = {
         "prov:type": PROV["Person"],
         "prov:label": person.name,
         "nuscope:trusted": signer.trusted,
@@ -69,7 +69,7 @@ def _person(document: ProvDocument, signer: Signer) -> Any:
 
 
 def _software(document: ProvDocument, kind: str, name: str) -> Any:
-    about = {"prov:type": PROV["SoftwareAgent"], "prov:label": name}
+    about: dict[str, Any] = {"prov:type": PROV["SoftwareAgent"], "prov:label": name}
     return document.agent(f"nuscope:{kind}/{quote(name, safe='')}", about)
 
 

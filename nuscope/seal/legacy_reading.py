@@ -59,7 +59,10 @@ def read_legacy(report: Report, file: h5py.File, values: dict[str, np.ndarray]) 
     if isinstance(array, np.ndarray):
         array = array.astype(array.dtype.newbyteorder("="), copy=False)
     names = _axis_names([unit for _, unit, _ in scales])
-    axes = tuple(Axis(*head, *rest) for *head, rest in zip(names, array.shape, scales, strict=True))
+    axes = tuple(
+        Axis(name, size, *scale)
+        for name, size, scale in zip(names, array.shape, scales, strict=True)
+    )
     known = {field: _lookup(document("metadata"), at) for field, at in _FIELDS.items()}
     metadata = Metadata(**known, format=report.format, calibration_source="NUScope 0.5 axes")
     vendor = document("original_metadata")

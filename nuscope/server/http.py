@@ -2,15 +2,13 @@
 
 import hmac
 import ipaddress
-import socket
 from collections.abc import Sequence
 
-import uvicorn
 from fastmcp import FastMCP
 from fastmcp.server.auth import AccessToken, TokenVerifier
 from starlette.applications import Starlette
 
-from nuscope.model.errors import InvalidArgument, Refused
+from nuscope.model.errors import Refused
 
 PATH = "/mcp"
 MIN_TOKEN_CHARACTERS = 24
@@ -44,25 +42,6 @@ def http_app(server: FastMCP, host: str, token: str | None, names: Sequence[str]
         max_request_body_size=MAX_REQUEST_BYTES,
         auth=_SharedSecret(token) if token else None,
     )
-
-
-def listen(host: str, port: int) -> tuple[socket.socket, str]:
-    """A listening socket and the URL that it serves. Port 0 takes any that is free."""
-    family, shown = (socket.AF_INET6, f"[{host}]") if ":" in host else (socket.AF_INET, host)
-    try:
-        listener = socket.create_server((host, port), family=family)
-    except (OSError, OverflowError) as error:
-        raise InvalidArgument(
-            f"Cannot listen on {shown}:{port}: {error}.", "Choose another --port or --host."
-        ) from None
-    # Accepted sockets inherit this; without it each short reply waits for a delayed ACK.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener, f"http://{shown}:{listener.getsockname()[1]}{PATH}"
-
-
-def serve(app: Starlette, listener: socket.socket) -> None:
-    config = uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=2)
-    uvicorn.Server(config).run([listener])
 
 
 def _is_loopback(host: str) -> bool:

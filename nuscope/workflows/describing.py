@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from fnmatch import fnmatch
+from pathlib import Path
 from typing import Any
 
 from nuscope.analyze import catalog
@@ -53,28 +54,36 @@ def _signal_list(signals: Sequence[Dataset], chosen: int) -> list[dict[str, Any]
     ]
 
 
-def list_folder(path: PathLike = ".", pattern: str = "*", start: int = 0) -> dict[str, Any]:
-    """One page of the folders and readable files in a folder."""
-    folder = locate(path)
+def folder_entries(folder: Path, pattern: str = "*") -> list[dict[str, Any]]:
+    """The folders and readable files in a folder that was located, by name."""
     try:
-        names = sorted(os.listdir(folder))
+        with os.scandir(folder) as listing:
+            found = sorted(listing, key=lambda entry: entry.name)
     except OSError as error:
         raise Unreadable(
             f"{folder} cannot be listed: {error.strerror}.", "Give a folder."
         ) from None
-    entries = []
-    for name in names:
-        entry = folder / name
-        readable = format_of(entry) or entry.suffix.lower() in SEALED_ENDINGS
-        if name.startswith(".") or not fnmatch(name.lower(), pattern.lower()):
+    entries: list[dict[str, Any]] = []
+    for entry in found:
+        name = Path(entry.name)
+        if entry.name.startswith(".") or not fnmatch(entry.name.lower(), pattern.lower()):
             continue
         try:
-            if locate(entry).is_dir():
-                entries.append({"name": name, "folder": True})
-            elif readable:
-                entries.append({"name": name, "bytes": entry.stat().st_size})
+            if entry.is_symlink():
+                locate(entry.path)
+            if entry.is_dir():
+                entries.append({"name": entry.name, "folder": True})
+            elif format_of(name) or name.suffix.lower() in SEALED_ENDINGS:
+                entries.append({"name": entry.name, "bytes": entry.stat().st_size})
         except (Refused, OSError):  # a link that leads outside, or nowhere
             continue
+    return entries
+
+
+def list_folder(path: PathLike = ".", pattern: str = "*", start: int = 0) -> dict[str, Any]:
+    """One page of the folders and readable files in a folder."""
+    folder = locate(path)
+    entries = folder_entries(folder, pattern)
     page = entries[start : start + _FILES_A_PAGE]
     after = start + len(page)
     return {

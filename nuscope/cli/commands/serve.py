@@ -96,9 +96,11 @@ def _print_config(arguments: Namespace) -> Output:
 
 
 def _serve_http(server: "FastMCP", arguments: Namespace) -> None:
-    from nuscope.server.http import http_app, listen, serve
+    from nuscope.server.http import PATH, http_app
+    from nuscope.workflows.listening import listen, serve
 
     app = http_app(server, arguments.host, os.environ.get("NUSCOPE_TOKEN"), arguments.allow_host)
-    listener, url = listen(arguments.host, arguments.port)
+    listener, origin = listen(arguments.host, arguments.port)
+    url = origin + PATH
     print(f"Serving {url}", file=sys.stderr, flush=True)
     serve(app, listener)

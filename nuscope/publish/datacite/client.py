@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import requests
+from requests.auth import HTTPBasicAuth
 
 from nuscope.model.errors import MissingInput, NuscopeError
 from nuscope.model.version import VERSION
@@ -123,7 +124,7 @@ class DraftClient:
                 self.service + path,
                 json=body,
                 headers=headers,
-                auth=(str(self.account.repository).encode(), self.password.encode()),
+                auth=HTTPBasicAuth(str(self.account.repository).encode(), self.password.encode()),
                 timeout=self.account.timeout_s,
                 allow_redirects=False,
             )

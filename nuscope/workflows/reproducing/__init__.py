@@ -12,7 +12,7 @@ from nuscope.model.result import Result
 from nuscope.seal.report import OUR_FORMAT
 from nuscope.seal.verification import require_intact
 from nuscope.workflows.reproducing.comparing import TOLERANCE, Comparison
-from nuscope.workflows.reproducing.replay import Replay
+from nuscope.workflows.reproducing.replay import Content, Replay
 from nuscope.workflows.reproducing.sources import Sources
 
 _DIFFERENCES_SHOWN = 20
@@ -30,7 +30,7 @@ def reproduce(path: PathLike, sources: Sequence[PathLike] = ()) -> dict[str, Any
             f"The steps of a {opened.report.format} file cannot be run here.",
             "`nuscope verify` still checks its seal.",
         )
-    sealed = [opened.result] if opened.result else opened.signals
+    sealed: Sequence[Content] = [opened.result] if opened.result else opened.signals
     found = Sources([locate(source) for source in sources] or [opened.path.parent], opened.path)
     comparison = Comparison()
     with tempfile.TemporaryDirectory(prefix="nuscope-reproduce-") as scratch:

@@ -69,7 +69,7 @@ class Comparison:
         ]
 
     def _dataset(self, sealed: Dataset, again: Dataset | None) -> None:
-        self._array(f"The data {sealed.name!r}", sealed.data, again and again.data)
+        self._array(f"The data {sealed.name!r}", sealed.data, again.data if again else None)
         if again is not None and not _close(_calibration(sealed), _calibration(again)):
             self.differences.append(f"The calibration of {sealed.name!r} differs.")
 

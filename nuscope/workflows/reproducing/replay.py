@@ -142,7 +142,7 @@ class Replay:
         if parent is not None and self._obstacles[parent] is None:
             return self._output(parent, item)
         holder = self._sources.holder(item)
-        dataset = holder and data_in(holder, item)
+        dataset = data_in(holder, item) if holder else None
         if holder is None or dataset is None:
             raise _broken(item)
         self.used.append(holder)
