@@ -13,10 +13,9 @@ from functools import cache
 
 from nuscope.registry.location import bundled
 from nuscope.registry.skill import Skill, all_skills, read_yaml
-from nuscope.registry.vocabulary import CONCEPT, stems, vocabulary, words
+from nuscope.registry.vocabulary import stems, vocabulary, words
 
 _SATURATION = 2.5
-_PAIR_WEIGHT, _CONCEPT_WEIGHT = 0.5, 1.2
 _SHORTEST_TYPO, _TYPO_LIKENESS = 5, 0.83
 Cues = Mapping[str, Mapping[str, str]]
 
@@ -34,22 +33,22 @@ def _fields(skill: Skill, cues: Mapping[str, str]) -> Iterator[tuple[float, str]
 class SearchIndex:
     def __init__(self, skills: Sequence[Skill], cues: Cues) -> None:
         self._names = {skill.name for skill in skills}
-        self._spellings = set(vocabulary().spellings)
+        self.spellings = set(vocabulary().spellings)
         counts: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
         for skill in skills:
             for weight, text in _fields(skill, cues.get(skill.name, {})):
                 phrases = [words(phrase) for phrase in re.split(r"[,.;:] ", text)]
-                self._spellings.update(*phrases)
+                self.spellings.update(*phrases)
                 for term in set().union(*map(vocabulary().terms, phrases)):
                     counts[term][skill.name] += weight
-        self._stems = set(stems(list(self._spellings)))
-        self.weights = {term: _weigh(term, found, len(skills)) for term, found in counts.items()}
+        self._stems = set(stems(list(self.spellings)))
+        self._weights = {term: _weigh(term, found, len(skills)) for term, found in counts.items()}
 
     def scores(self, request: str) -> dict[str, float]:
         """Each skill that has something in common with the request, the best first."""
         totals: dict[str, float] = defaultdict(float)
         for term in sorted(vocabulary().terms([self._corrected(w) for w in words(request)])):
-            for name, weight in self.weights.get(term, {}).items():
+            for name, weight in self._weights.get(term, {}).items():
                 totals[name] += weight
         for name in self._names.intersection(re.findall(r"[\w-]+", request.lower())):
             totals[name] += 100
@@ -58,7 +57,7 @@ class SearchIndex:
     def _corrected(self, word: str) -> str:
         if len(word) < _SHORTEST_TYPO or stems([word])[0] in self._stems:
             return word
-        alike = [w for w in self._spellings if w[0] == word[0] and abs(len(w) - len(word)) < 2]
+        alike = [w for w in self.spellings if w[0] == word[0] and abs(len(w) - len(word)) < 2]
         return next(iter(get_close_matches(word, alike, 1, _TYPO_LIKENESS)), word)
 
 
@@ -67,8 +66,7 @@ def _weigh(term: str, counts: Mapping[str, float], skills: int) -> dict[str, flo
     # A passing mention makes a term less common than being about it does.
     spread = sum(shares.values()) / max(shares.values())
     rarity = math.log(1 + skills / spread)
-    kind = _CONCEPT_WEIGHT if term.startswith(CONCEPT) else _PAIR_WEIGHT if " " in term else 1.0
-    return {name: kind * rarity * share for name, share in shares.items()}
+    return {name: vocabulary().strength(term) * rarity * share for name, share in shares.items()}
 
 
 def read_cues() -> Cues:

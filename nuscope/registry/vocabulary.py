@@ -13,7 +13,9 @@ from Stemmer import Stemmer
 from nuscope.registry.location import bundled
 from nuscope.registry.skill import read_yaml
 
-CONCEPT = "#"
+_CONCEPT = "#"
+_DECISIVE, _ORDINARY, _VAGUE = 2.6, 1.5, 0.8
+_PAIR, _KNOWN_WORD = 0.6, 0.5
 _LONGEST_PHRASE = 4
 _ARTICLES = {"a", "an", "the", "my", "our", "your", "these", "those", "this", "that", "its", "s"}
 _stemmer, _stemming = Stemmer("english"), Lock()  # a stemmer serves one thread at a time
@@ -34,13 +36,27 @@ def stems(spelled: Sequence[str]) -> list[str]:
 class Vocabulary:
     """What microscopists' words mean: each concept is a list of the phrases that express it."""
 
-    def __init__(self, concepts: dict[str, str], ignored: str) -> None:
-        self._ignored = set(stems(words(ignored)))
+    def __init__(self, concepts: dict[str, str], ignored: str, decisive: str, vague: str) -> None:
         self.spellings = set(words(" ".join([ignored, *concepts.values()])))
+        self.phrases: set[str] = set()
+        self._ignored = set(stems(words(ignored)))
         self._concepts: dict[tuple[str, ...], set[str]] = defaultdict(set)
         for concept, phrases in concepts.items():
-            for phrase in phrases.split(","):
-                self._concepts[tuple(stems(words(phrase)))].add(CONCEPT + concept)
+            for phrase in map(words, phrases.split(",")):
+                self.phrases.add(" ".join(phrase))
+                self._concepts[tuple(stems(phrase))].add(_CONCEPT + concept)
+        self._strengths = {_CONCEPT + concept: _ORDINARY for concept in concepts}
+        self._strengths |= {_CONCEPT + concept: _DECISIVE for concept in decisive.split()}
+        self._strengths |= {_CONCEPT + concept: _VAGUE for concept in vague.split()}
+
+    def strength(self, term: str) -> float:
+        """How much a term says about what is wanted."""
+        if term in self._strengths:
+            return self._strengths[term]
+        if " " in term:
+            return _PAIR
+        # A word with a concept has been counted as that already.
+        return _KNOWN_WORD if (term,) in self._concepts else 1.0
 
     def terms(self, spelled: Sequence[str]) -> set[str]:
         stemmed = stems(spelled)
@@ -61,4 +77,4 @@ class Vocabulary:
 @cache
 def vocabulary() -> Vocabulary:
     table = read_yaml((bundled("registry") / "search/words.yaml").read_text(encoding="utf-8"))
-    return Vocabulary(table["concepts"], table["ignored"])
+    return Vocabulary(**table)

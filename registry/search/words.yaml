@@ -10,6 +10,12 @@ ignored: >-
   know make use using used way thing something into onto about over up out off down t m ve d ll re
   don doesn isn one ask asked such own much many more most really look see try work good new
 
+# Concepts that nearly settle which skill is meant, and those that say little alone.
+decisive: >-
+  afm light eels eds 4d ptycho backscatter lamella grating ctf motion cite certainty past level
+  instability feedback oxidation transport field focus
+vague: image file live set plan lookup identify settings others distribution map particle tilt
+
 concepts:
   # Techniques and instruments
   sem: sem, scanning electron, secondary electron, esem, fesem, inlens

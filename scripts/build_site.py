@@ -1,0 +1,130 @@
+"""Build the static site from the skills' index."""
+
+import argparse
+import hashlib
+import io
+import json
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markdown_it import MarkdownIt
+from PIL import Image
+
+from nuscope import __version__
+from nuscope.model.threads import ordered_map
+from nuscope.registry.index import build_index
+from nuscope.registry.search import SearchIndex, read_cues
+from nuscope.registry.skill import all_skills
+from nuscope.registry.vocabulary import vocabulary
+
+ROOT = Path(__file__).resolve().parents[1]
+TEMPLATES = ROOT / "registry/site"
+ASSETS = (ROOT / "nuscope/publish/theme.css", TEMPLATES / "site.css", TEMPLATES / "finder.js")
+DISCOVERY_SCHEMA = "https://schemas.agentskills.io/discovery/0.2.0/schema.json"
+
+
+def build_site(skills, out, draw=True):
+    """With `draw`, run each skill's check for its figure; without, keep the figures in `out`."""
+    folders = [out / "skills" / skill.name for skill in skills]
+    for folder in folders:
+        folder.mkdir(parents=True, exist_ok=True)
+    if draw:
+        list(ordered_map(lambda pair: _draw(*pair), zip(skills, folders, strict=True)))
+    index = build_index(skills)
+    _write_pages(skills, index["skills"], out)
+    for asset in ASSETS:
+        shutil.copy(asset, out)
+    (out / "index.json").write_text(json.dumps(index, indent=1))
+    (out / "phrases.js").write_text(f"const PHRASES = {_phrase_scores(skills)};\n")
+    _write_discovery(skills, out / ".well-known/agent-skills")
+
+
+def _draw(skill, folder):
+    figure = folder / "figure.png"
+    words = [sys.executable, skill.folder / "verify.py", "--figure", figure]
+    if subprocess.run(words, stdout=subprocess.DEVNULL).returncode:
+        sys.exit(f"{skill.name} fails its check, so no site was built. Run its verify.py.")
+    if figure.exists():
+        with Image.open(figure) as cover:
+            cover.thumbnail((760, 380), Image.Resampling.LANCZOS)
+            cover.save(folder / "cover.webp", quality=85)
+
+
+def _write_pages(skills, entries, out):
+    pages = Environment(
+        loader=FileSystemLoader(TEMPLATES), autoescape=True, undefined=StrictUndefined
+    )
+    pages.filters["shown"] = _shown
+    figures = {path.parent.name for path in out.glob("skills/*/figure.png")}
+    pages.globals |= {"version": __version__, "figures": figures}
+    techniques = {name for entry in entries for name in entry["technique"]} - {"any"}
+    pages.get_template("index.html").stream(
+        root="",
+        skills=sorted(entries, key=lambda entry: entry["name"] not in figures),
+        techniques=sorted(techniques, key=str.lower),
+    ).dump(str(out / "index.html"))
+    markdown = MarkdownIt("js-default")  # with tables, and with HTML in a skill kept as text
+    for skill, entry in zip(skills, entries, strict=True):
+        sections = {heading: markdown.render(text) for heading, text in skill.sections.items()}
+        page = pages.get_template("skill.html").stream(root="../../", skill=entry, sections=sections)
+        page.dump(str(out / "skills" / skill.name / "index.html"))
+
+
+def _shown(value):
+    if isinstance(value, list):
+        return ", ".join(map(_shown, value)) or "none"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"{value:.5g}" if isinstance(value, float) else str(value)
+
+
+def _phrase_scores(skills):
+    index = SearchIndex(skills, read_cues())
+    table = [
+        [phrase, {name: round(score, 1) for name, score in index.scores(phrase).items()}]
+        for phrase in sorted(index.spellings | vocabulary().phrases)
+    ]
+    return json.dumps(table, separators=(",", ":"))
+
+
+def _write_discovery(skills, folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    entries = []
+    for skill in skills:
+        archive = _archive(skill)
+        (folder / f"{skill.name}.zip").write_bytes(archive)
+        entries.append(
+            {
+                "name": skill.name,
+                "type": "archive",
+                "description": skill.description,
+                "url": f"{skill.name}.zip",
+                "digest": f"sha256:{hashlib.sha256(archive).hexdigest()}",
+            }
+        )
+    document = {"$schema": DISCOVERY_SCHEMA, "skills": entries}
+    (folder / "index.json").write_text(json.dumps(document, indent=1))
+
+
+def _archive(skill):
+    """The same bytes on every build: a bare ZipInfo has a fixed date."""
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name, content in skill.files().items():
+            member = zipfile.ZipInfo(name)
+            member.external_attr = 0o100644 << 16
+            archive.writestr(member, content, zipfile.ZIP_DEFLATED)
+    return packed.getvalue()
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, default=ROOT / "_site", help="default: _site")
+    parser.add_argument("--keep-figures", action="store_true", help="run no checks for figures")
+    options = parser.parse_args()
+    build_site(all_skills(), options.out.resolve(), draw=not options.keep_figures)
+    print(options.out / "index.html")

@@ -1,0 +1,95 @@
+"""Write docs/reference.md from the declarations of the skills, operations, tools and formats."""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+
+from nuscope.analyze import catalog
+from nuscope.io.formats import FORMATS
+from nuscope.registry.skill import all_skills
+from nuscope.registry.validation.calls import Servers, safety_of
+
+PAGE = Path(__file__).resolve().parents[1] / "docs/reference.md"
+_BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
+
+
+def table(headings, rows):
+    cells = [headings, ["---"] * len(headings), *rows]
+    lines = (" | ".join(" ".join(cell.split()).replace("|", "\\|") for cell in r) for r in cells)
+    return "\n".join(f"| {line} |" for line in lines)
+
+
+def code(names):
+    return ", ".join(f"`{name}`" for name in names)
+
+
+def skills():
+    yield "## Skills"
+    rows = [
+        [f"[{s.name}](../skills/{s.name}/SKILL.md)", s.title]
+        + [s.metadata[key] for key in ("technique", "safety")]
+        + [code(s.listed("tool_call"))]
+        for s in all_skills()
+    ]
+    yield table(["Skill", "What it does", "Technique", "Safety", "Tool"], rows)
+
+
+def tools():
+    servers, offered = Servers(), {}
+    lists = [servers.tools_for(skill) for skill in all_skills()]
+    for listing in sorted(lists, key=len):
+        offered |= listing
+    yield "## MCP tools"
+    yield "Required arguments are bold. A tool marked † exists only with `--instrument`."
+    rows = []
+    for name, tool in offered.items():
+        required = tool.input_schema.get("required", ())
+        arguments = [f"**{a}**" if a in required else a for a in tool.input_schema["properties"]]
+        mark = "" if all(name in listing for listing in lists) else " †"
+        rows.append([f"`{name}`{mark}", ", ".join(arguments), safety_of(tool), tool.description])
+    yield table(["Tool", "Arguments", "Safety", "What it does"], sorted(rows))
+
+
+def formats():
+    yield "## Formats"
+    yield table(["Format", "Endings"], [[known.name, code(known.endings)] for known in FORMATS])
+
+
+def operations():
+    declared = sorted(catalog.operations(), key=lambda op: (op.technique, op.name))
+    yield "## Operations"
+    rows = [[f"[`{op.name}`](#{op.name})", op.technique, op.purpose] for op in declared]
+    yield table(["Operation", "Group", "Purpose"], rows)
+    for op in declared:
+        needs = f" It needs the {op.needs} scale." if op.needs else ""
+        yield f"### {op.name}"
+        yield f"{op.purpose} It takes {code(op.kinds)} data.{needs}"
+        schema = op.parameters.schema
+        if rows := [_parameter(name, schema) for name in schema["properties"]]:
+            yield table(["Parameter", "Takes", "Default", "Meaning"], rows)
+
+
+def _parameter(name, schema):
+    entry = schema["properties"][name]
+    kind = " or ".join(choice.get("type", "object") for choice in entry.get("anyOf", [entry]))
+    bounds = [f"{sign} {entry[key]:g}" for key, sign in _BOUNDS.items() if key in entry]
+    takes = code(entry.get("enum", ())) or ", ".join([entry.get("unit", kind), *bounds])
+    default = "" if entry.get("default") is None else f"`{json.dumps(entry['default'])}`"
+    default = "required" if name in schema.get("required", ()) else default
+    return [f"`{name}`", takes, default, entry.get("description", "")]
+
+
+def reference():
+    about = "`scripts/write_reference.py` writes this page from the declarations in the code."
+    blocks = ["# Reference", about, *skills(), *tools(), *formats(), *operations()]
+    return "\n\n".join(blocks) + "\n"
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--check", action="store_true", help="only say whether it is current")
+    if not parser.parse_args().check:
+        PAGE.write_text(reference(), encoding="utf-8")
+    elif not PAGE.exists() or PAGE.read_text(encoding="utf-8") != reference():
+        sys.exit("docs/reference.md is out of date. Run scripts/write_reference.py.")
