@@ -48,13 +48,13 @@ tem-autofocus:
   about: autofocus, focus, blurry, out of focus, sharp, best focus
   also: TEM, STEM, microscope, live, defocus, adjust, automatically, electron beam, probe, find, bring, clear, lens, sweep, image, knob
 tem-tilt-series:
-  about: acquire tilt series, collect tomography, tilt the stage, degrees, tilt from to in steps, record
+  about: acquire tilt series, acquire data for 3D reconstruction, collect tomography, tilt the stage, degrees, tilt from to in steps, record
   also: TEM, STEM, microscope, automated, take images, increment, step, range, minus, plus, dose symmetric, recentre, refocus, eucentric, holder, rotate sample, rotation series, data collection
 ptycho-setup:
   about: ptychography, probe overlap, scan step, ptychography settings, dose
   also: plan, set up, choose, defocus, probe size, camera length, convergence angle, 4D-STEM acquisition, acquire, parameters, experiment, sampling, beam sensitive, neighbouring positions, budget
 afm-messenger:
-  about: AFM command, set, change setpoint, approach tip, withdraw, scan size, control AFM, send
+  about: AFM command, set, change setpoint, approach tip, withdraw, scan size, control AFM, send, tip, cantilever
   also: AFM, safe, safely, check command, units, limits, validate, execute, read, current value, gain, volts, hz, microns, move, start scan, stop, crash, talk, tell, operate, probe, nanonis
 afm-pilot:
   about: tune feedback, gains, ringing, parachuting, trace and retrace, tracking, optimise AFM scan

@@ -13,8 +13,8 @@ ignored: >-
 # Concepts that nearly settle which skill is meant, and those that say little alone.
 decisive: >-
   afm light eels eds 4d ptycho backscatter lamella grating ctf motion cite certainty past level
-  instability feedback oxidation transport field focus
-vague: image file live set plan lookup identify settings others distribution map particle tilt
+  instability oxidation transport field focus backprojection
+vague: acquire image file live set plan lookup identify settings others distribution map particle tilt
 
 concepts:
   # Techniques and instruments
@@ -28,7 +28,7 @@ concepts:
   light: >-
     light microscope, optical microscope, optical, fluorescence, fluorescent, fluorophore, widefield,
     epifluorescence, confocal, brightfield, micro manager, micromanager, dapi, gfp, fitc, tritc, rfp,
-    mcherry, hoechst, stain, dye, 10x, 20x, 40x, 60x, slide, coverslip, well plate, photobleaching,
+    mcherry, hoechst, stain, dye, 10x, 20x, 40x, 60x, glass slide, microscope slide, on slide, coverslip, well plate, photobleaching,
     bleaching, nuclei, live cell, living cell, hela, tissue, objective, led, lamp, dish
   cryo: >-
     cryo, cryoem, cryo em, vitrified, vitreous, frozen, plunge frozen, freezing, krios, glacios,
@@ -86,7 +86,7 @@ concepts:
   tilts: >-
     tilt series, tiltseries, tomography, tomographic, tomo, tomogram, projection, different angles,
     many angles, range of angles, several angles, every angle, each angle, tilt angle, tilted images,
-    each tilt, every tilt, tilt stack, tilt range, tilt axis, various angles, multiple angles
+    each tilt, every tilt, tilt stack, tilt range, tilt axis, various angles, multiple angles, lots of angles, series of angles, different tilts
   tilt: tilt, degree, angle, rotate, goniometer, rock
   diffraction: diffraction, diffractogram, saed, sad, selected area, bragg, reflection, ring pattern, spot pattern, cbed
   fourier: fft, fourier, power spectrum, power spectra, reciprocal space, spatial frequency
@@ -112,7 +112,7 @@ concepts:
   structure: >-
     crystal structure, atomic structure, atomic model, structure model, structural model, cif, poscar,
     unit cell, space group, plane group, symmetry, atomic coordinates, atomic arrangement, formula,
-    atoms arranged, arrangement of atoms, structure file, automat, polymorph
+    atoms arranged, arrangement of atoms, structure file, automat, polymorph, what crystal, which crystal, which atom, what atoms
   energy: dft, relax, relaxation, formation energy, energy per atom, vasp, ase, mattersim, interatomic potential, simulation
   fraction: >-
     fraction, percent, percentage, proportion, share, how much of, vol, volume fraction, ratio, amount,
@@ -120,7 +120,7 @@ concepts:
   composition: >-
     composition, quantify, quantification, quantitative, concentration, weight percent, wt, atomic percent,
     stoichiometry, made of, alloy, impurity
-  oxidation: oxidation, oxidation state, valence, valency, bonding, charge state, fine structure, near edge, oxidized, reduced, sp2, sp3
+  oxidation: oxidation, oxidation state, valence, valency, 2 or 3, 2 or 4, 3 or 4, fe2, fe3, mn2, mn3, mn4, ce3, ce4, redox, bonding, charge state, fine structure, near edge, oxidized, reduced, sp2, sp3
   transport: tortuosity, tortuous, percolation, connectivity, surface area, interface area, interfacial, surface density, representative volume, rev
   height: >-
     height, topography, topographic, relief, elevation, depth, how deep, how tall, how high, tall, deep, bump,
@@ -133,7 +133,7 @@ concepts:
     focus, autofocus, refocus, sharp, sharpen, sharpest, sharpness, blurry, blurred, blur, fuzzy, crisp,
     out of focus, in focus, unfocused, soft, hazy, unsharp, focal
   drift: >-
-    drift, creep, wander, slide away, sliding, moving, keeps moving, shift, jitter, shake, shaky, wobble,
+    drift, creep, wander, slide away, slide out, keeps sliding, out of view, moving, keeps moving, shift, jitter, shake, shaky, wobble,
     stabilize, stable, steady, hold still, stay still, stay put, keep still, walk, run away, lock, smear,
     centred, centered, in place, in view
   field: >-
@@ -149,7 +149,7 @@ concepts:
     forward and backward, backward, lose contact, unstable, lag, buzzing, trailing
   command: >-
     command, instruction, setpoint, set point, approach, withdraw, retract, engage, scan size, scan rate,
-    scan speed, scan area, scan frame, drive amplitude, drive frequency, bias, lift tip, plain english,
+    scan speed, scan area, scan frame, drive amplitude, drive frequency, bias, lift tip, tip down, tip up, lower tip, raise tip, land tip, cantilever away, tip away, plain english,
     natural language, plain language
   artefact: >-
     artefact, artifact, stripe, streak, scar, scratch, band, line noise, horizontal line, scan line,
@@ -161,13 +161,15 @@ concepts:
   acquire: >-
     acquire, acquisition, take, capture, collect, record, snap, shoot, grab, photograph, run, start,
     automate, automatic, unattended
+  collect: acquire, acquisition, collect, data collection, capture
   live: microscope, scope, instrument, live, stage, column, holder, right now, real time, while, during, session
   set: set, change, increase, decrease, raise, lower, move, switch, turn, send, go to, put, adjust, control, drive, operate
   tune: tune, tuning, autotune, optimize, optimal, best settings, tweak, dial in, improve, right settings, good settings, detuned
   plan: plan, planning, design, prepare, set up, setup, choose, calculate, calculator, recommend, should i use, work out, before
   repair: fix, repair, clean, clean up, cleanup, remove, get rid, correct, correction, mend, restore, tidy, heal, diagnose, wrong with
   align: align, alignment, misaligned, register, registration, line up, lined up, realign, coregister, jump, fiducial
-  reconstruct: reconstruct, reconstruction, back projection, backprojection, backproject, sirt, wbp, fbp, imod, etomo, rebuild, recover, build
+  reconstruct: reconstruct, reconstruction, rebuild, recover, build
+  backprojection: back projection, backprojection, backproject, sirt, sart, wbp, fbp, imod, etomo, aretomo, radon, sinogram
   mill: mill, milling, cut, cut out, dig, carve, excavate, sputter, cross section, extract chunk
   pick: >-
     pick, picker, picking, autopick, autopicking, locate, coordinates, location, box, box out, extract,
@@ -197,11 +199,11 @@ concepts:
     processing steps, was made, was produced, was processed, traceability, was done to
   others: colleague, collaborator, someone, somebody, sent me, received, downloaded, reviewer, student, coworker, emailed
   cite: >-
-    cite, citation, citable, citeable, doi, datacite, persistent identifier, permanent identifier, identifier,
+    cite, citation, citable, citeable, doi, datacite, persistent identifier, permanent identifier, unique identifier,
     bibliography, bibtex, reference, credit, orcid, attribution, permanent link
   publish: >-
     publish, publication, paper, journal, manuscript, article, thesis, deposit, repository, zenodo, archive,
-    data availability, fair, share, funder, open data, licence, license, metadata
+    data availability, fair, share data, share dataset, funder, open data, licence, license, metadata
   past: >-
     past, previous, previously, earlier, last time, last week, last month, last year, yesterday, ago, before,
     old, prior, history, historical, former, remember, recall, did we, did i, we used, i used, was used,
