@@ -80,6 +80,12 @@ class AlreadyExists(WriteFailed):
     code = "exists"
 
 
+class ServiceFailed(NuscopeError):
+    """An outside service refused, or did not answer."""
+
+    code = "service-failed"
+
+
 class Cancelled(NuscopeError):
     """The caller stopped the work."""
 

@@ -33,7 +33,7 @@ def run(folder):
     each = time_python("import nuscope", loop, folder, peer, PEER_FILES).best
     both = batch("--workers", "2")
     yield Row(
-        "batch of 1,000 images (peer: 1,000 × its best of 16)",
+        "batch of 1,000 (peer: 1,000 × its best of 16)",
         both,
         "s",
         FILES * each,

@@ -11,10 +11,11 @@ from typing import Any
 import requests
 from requests.auth import HTTPBasicAuth
 
-from nuscope.model.errors import MissingInput, NuscopeError
+from nuscope.model.errors import MissingInput, ServiceFailed
 from nuscope.model.version import VERSION
+from nuscope.publish.config import settings_file
 from nuscope.publish.datacite.record import SEAL_ID
-from nuscope.publish.datacite.settings import Account, settings_file
+from nuscope.publish.datacite.settings import Account
 
 PASSWORD_VARIABLE = "NUSCOPE_DATACITE_PASSWORD"
 PAUSES_S = (1.0, 2.0, 4.0)
@@ -39,12 +40,6 @@ _SENT = (
     "rightsList",
     "descriptions",
 )
-
-
-class ServiceFailed(NuscopeError):
-    """DataCite refused, or did not answer."""
-
-    code = "service-failed"
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 from typing import Any
 
 from nuscope.model.errors import InvalidArgument, MissingInput
-from nuscope.publish.datacite.settings import Settings, normal_doi, settings_file
+from nuscope.publish.config import settings_file
+from nuscope.publish.datacite.settings import Settings, normal_doi
 from nuscope.publish.licences import find_licence
 from nuscope.publish.subject import Subject
 from nuscope.seal.envelope import AUTHOR

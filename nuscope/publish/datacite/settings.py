@@ -1,15 +1,13 @@
 """The facility, its instruments and its DataCite account, from the user's config.toml."""
 
 import re
-import tomllib
-from pathlib import Path
 from typing import Annotated
 from urllib.parse import unquote
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, Field
 
 from nuscope.model.errors import InvalidArgument
-from nuscope.seal.identity import home
+from nuscope.publish.config import Config, Section
 
 TEST_SERVICE = "https://api.test.datacite.org"
 
@@ -23,22 +21,18 @@ def normal_doi(text: str) -> str:
     return bare
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, coerce_numbers_to_str=True)
-
-
-class Facility(_Section):
+class Facility(Section):
     name: str | None = None
     ror: Annotated[str | None, Field(pattern=r"^https://ror\.org/0[a-z0-9]{8}$")] = None
 
 
-class Instrument(_Section):
+class Instrument(Section):
     serial: str
     doi: Annotated[str, AfterValidator(normal_doi)]
     name: str | None = None
 
 
-class Account(_Section):
+class Account(Section):
     """Its password is never here, but in the environment."""
 
     repository: str | None = None
@@ -50,33 +44,13 @@ class Account(_Section):
     timeout_s: Annotated[float, Field(gt=0, le=600)] = 30
 
 
-class Settings(BaseModel):
+class Settings(Config):
     """The tables of config.toml that citing reads."""
 
     facility: Facility = Facility()
-    instruments: list[Instrument] = []
+    instruments: tuple[Instrument, ...] = ()
     datacite: Account = Account()
-
-    @classmethod
-    def load(cls) -> "Settings":
-        path = settings_file()
-        remedy = "Correct it; docs/citing.md has an example."
-        try:
-            return cls.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
-        except FileNotFoundError:
-            return cls()
-        except ValidationError as failure:
-            # Without the value, which may be a password in the wrong place.
-            error = failure.errors()[0]
-            where = ".".join(map(str, error["loc"]))
-            raise InvalidArgument(f"{path}: {where}: {error['msg']}.", remedy) from None
-        except (OSError, ValueError) as error:
-            raise InvalidArgument(f"{path} cannot be read: {error}.", remedy) from None
 
     def instrument(self, serial: str | None) -> Instrument | None:
         wanted = str(serial or "").strip().casefold()
         return next((i for i in self.instruments if wanted and i.serial.casefold() == wanted), None)
-
-
-def settings_file() -> Path:
-    return home() / "config.toml"

@@ -1,0 +1,1 @@
+"""Past experiments: an index of files, other facilities' records, notes and usual settings."""

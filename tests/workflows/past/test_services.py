@@ -1,0 +1,123 @@
+"""Against stand-ins on loopback, written from the services' published APIs."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, urlsplit
+
+import pytest
+
+KEY = "secret-key"
+
+
+class StandIn(BaseHTTPRequestHandler):
+    def do_GET(self):
+        url, site = urlsplit(self.path), self.server
+        query = dict(parse_qsl(url.query))
+        start = int(query.get("cursor", query.get("skip", 0)))
+        stop = start + int(query.get("limit", 0))
+        if site.fault == "silence":
+            site.closing.wait(30)
+        elif site.fault:
+            self.reply(*site.fault)
+        elif KEY not in (self.headers["X-Key"], str(self.headers["Authorization"])[7:]):
+            self.reply(401, {})
+        elif url.path == "/api/v3/datasets":
+            cursor = str(stop) if stop < len(site.datasets) else None
+            self.reply(200, {"items": site.datasets[start:stop], "next_cursor": cursor})
+        elif url.path == "/api/v3/datasets/search":
+            self.reply(200, {"items": [d for d in site.datasets if query["q"] == d["hidden"]]})
+        elif url.path == "/api/v3/resources/d7/metadata":
+            self.reply(200, site.datasets[7]["scientific_metadata"])
+        elif url.path == "/api/v1/scans":
+            self.reply(200, site.scans[start:stop])
+        else:
+            self.reply(*((200, site.scans[7]) if url.path == "/api/v1/scans/7" else (404, {})))
+
+    def do_PATCH(self):
+        sent = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        scan = self.server.scans[7]
+        if self.path.startswith("/api/v3"):
+            self.server.datasets[7]["scientific_metadata"] |= sent
+        else:
+            kept = scan["metadata"] if "merge=true" in self.path else {}
+            scan |= sent | {"metadata": kept | sent.get("metadata", {})}
+        self.reply(200, {})
+
+    def reply(self, status, body):
+        self.send_response(status)
+        self.end_headers()
+        self.wfile.write(body if isinstance(body, bytes) else json.dumps(body).encode())
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def site(home, monkeypatch):
+    with ThreadingHTTPServer(("127.0.0.1", 0), StandIn) as server:
+        server.fault, server.closing = None, threading.Event()
+        server.datasets = [
+            {
+                "unique_id": f"d{n}",
+                "hidden": f"h{n}",
+                "timestamp": "2026-01-01",
+                "scientific_metadata": {"voltage_kv": n},
+            }
+            for n in range(250)
+        ]
+        server.scans = [
+            {"id": n, "created": "2026-02-01", "notes": f"old{n}", "metadata": {"sample": "Si"}}
+            for n in range(200)
+        ]
+        base = f"http://127.0.0.1:{server.server_port}/api"
+        server.config = (
+            f'[crucible]\nurl = "{base}/v3"\ntimeout_s = 30\n'
+            f'[distiller]\nurl = "{base}/v1"\nkey_header = "X-Key"\ntimeout_s = 30\n'
+        )
+        (home / "config.toml").write_text(server.config)
+        for name in ("CRUCIBLE", "DISTILLER"):
+            monkeypatch.setenv(f"NUSCOPE_{name}_KEY", KEY)
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield server
+        server.closing.set()
+        server.shutdown()
+
+
+def ids(answer):
+    return [match["id"] for match in answer["matches"]]
+
+
+def test_every_page_is_searched(site, tool):
+    assert ids(tool("nuscope_search", ranges={"voltage_kv": [249, 300]})) == ["crucible:d249"]
+    assert ids(tool("nuscope_search", text="h3")) == ["crucible:d3"]
+    (match,) = tool("nuscope_search", text="old199")["matches"]
+    assert (match["id"], match["quoted_notes"]) == ("distiller:199", [{"text": "old199"}])
+    site.datasets, site.scans = [], []
+    assert (tool("nuscope_search")["count"], tool("nuscope_search")["warnings"]) == (0, [])
+
+
+@pytest.mark.parametrize(
+    "fault", ["silence", (500, b"<html>"), (401, KEY), (200, b"<html>"), (200, [1])]
+)
+def test_a_failing_service_spares_the_local_answer(site, sem, tool, home, fault):
+    site.fault = fault
+    (home / "config.toml").write_text(site.config.replace("timeout_s = 30", "timeout_s = 0.2"))
+    answer = tool("nuscope_search")
+    assert answer["count"] == 1 and len(answer["warnings"]) == 2 and KEY not in str(answer)
+
+
+def test_nothing_is_replaced(site, tool):
+    for target, taken in (("distiller:7", "sample"), ("crucible:d7", "voltage_kv")):
+        assert tool("nuscope_annotate", path=target, note="new", metadata={"k": 1})["to"] == target
+        assert (
+            "already has" in tool("nuscope_annotate", path=target, metadata={taken: 0})["message"]
+        )
+    assert site.scans[7]["notes"].startswith("old7\nnew")
+    assert site.scans[7]["metadata"] == {"sample": "Si", "k": 1}
+    assert len(site.datasets[7]["scientific_metadata"]) == 3
+    assert tool("nuscope_annotate", path="distiller:../x", note="n")["error"] == "invalid-argument"
+
+
+def test_off_unless_configured(tool):
+    assert tool("nuscope_annotate", path="crucible:d7", note="n")["missing"] == ["crucible"]
