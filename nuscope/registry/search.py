@@ -15,19 +15,20 @@ from nuscope.registry.location import bundled
 from nuscope.registry.skill import Skill, all_skills, read_yaml
 from nuscope.registry.vocabulary import stems, vocabulary, words
 
-_SATURATION = 2.5
+_SATURATION = 1.3
 _SHORTEST_TYPO, _TYPO_LIKENESS = 5, 0.83
 Cues = Mapping[str, Mapping[str, str]]
 
 
 def _fields(skill: Skill, cues: Mapping[str, str]) -> Iterator[tuple[float, str]]:
-    yield 3.0, cues.get("about", "")
-    yield 1.2, cues.get("also", "")
-    yield 1.5, f"{skill.name}, {skill.title}"
-    yield 1.0, f"{skill.metadata['tags']}, {skill.metadata['technique']}"
-    yield 1.0, skill.description
+    # A skill with no cues of its own must still hold its ground against those that have them.
+    yield 3.0, cues.get("about", f"{skill.title}, {skill.metadata['tags']}")
+    yield 1.0, cues.get("also", skill.description)
+    yield 0.7, f"{skill.name}, {skill.title}"
+    yield 0.5, f"{skill.metadata['tags']}, {skill.metadata['technique']}"
+    yield 0.5, skill.description
     # The later paragraphs of Scope say what a skill cannot do.
-    yield 0.2, skill.sections.get("Scope", "").partition("\n\n")[0]
+    yield 0.1, skill.sections.get("Scope", "").partition("\n\n")[0]
 
 
 class SearchIndex:

@@ -29,7 +29,7 @@ concepts:
     light microscope, optical microscope, optical, fluorescence, fluorescent, fluorophore, widefield,
     epifluorescence, confocal, brightfield, micro manager, micromanager, dapi, gfp, fitc, tritc, rfp,
     mcherry, hoechst, stain, dye, 10x, 20x, 40x, 60x, glass slide, microscope slide, on slide, coverslip, well plate, photobleaching,
-    bleaching, nuclei, live cell, living cell, hela, tissue, objective, led, lamp, dish
+    bleaching, nuclei, live cell, living cell, cell, bacteria, yeast, neuron, embryo, hela, tissue, objective, led, lamp, dish
   cryo: >-
     cryo, cryoem, cryo em, vitrified, vitreous, frozen, plunge frozen, freezing, krios, glacios,
     relion, cryosparc, single particle, spa, star file, ice
@@ -86,8 +86,8 @@ concepts:
   tilts: >-
     tilt series, tiltseries, tomography, tomographic, tomo, tomogram, projection, different angles,
     many angles, range of angles, several angles, every angle, each angle, tilt angle, tilted images,
-    each tilt, every tilt, tilt stack, tilt range, tilt axis, various angles, multiple angles, lots of angles, series of angles, different tilts
-  tilt: tilt, degree, angle, rotate, goniometer, rock
+    each tilt, every tilt, tilt stack, tilt range, tilt axis, tilt images, various angles, multiple angles, lots of angles, series of angles, different tilts
+  tilt: tilt, degree, angle, rotate, goniometer
   diffraction: diffraction, diffractogram, saed, sad, selected area, bragg, reflection, ring pattern, spot pattern, cbed
   fourier: fft, fourier, power spectrum, power spectra, reciprocal space, spatial frequency
   labels: segmented, segmentation, label, labelled, mask, binary, binarized, thresholded, classified voxel
@@ -112,7 +112,7 @@ concepts:
   structure: >-
     crystal structure, atomic structure, atomic model, structure model, structural model, cif, poscar,
     unit cell, space group, plane group, symmetry, atomic coordinates, atomic arrangement, formula,
-    atoms arranged, arrangement of atoms, structure file, automat, polymorph, what crystal, which crystal, which atom, what atoms
+    atoms arranged, arrangement of atoms, structure file, structure, crystal model, automat, polymorph, what crystal, which crystal, which atom, what atoms
   energy: dft, relax, relaxation, formation energy, energy per atom, vasp, ase, mattersim, interatomic potential, simulation
   fraction: >-
     fraction, percent, percentage, proportion, share, how much of, vol, volume fraction, ratio, amount,
@@ -146,7 +146,7 @@ concepts:
     follow surface, following surface
   instability: >-
     ringing, oscillation, oscillate, parachuting, overshoot, hysteresis, retrace, trace, ripple, tail,
-    forward and backward, backward, lose contact, unstable, lag, buzzing, trailing
+    forward and backward, backward, lose contact, lose surface, loses track, unstable, lag, buzzing, trailing
   command: >-
     command, instruction, setpoint, set point, approach, withdraw, retract, engage, scan size, scan rate,
     scan speed, scan area, scan frame, drive amplitude, drive frequency, bias, lift tip, tip down, tip up, lower tip, raise tip, land tip, cantilever away, tip away, plain english,
@@ -176,10 +176,10 @@ concepts:
     detect, spot, mark, topaz, cryolo, position, where are
   classify: >-
     classify, classification, class, class average, 2d class, 2d average, group, cluster, sort, similar,
-    alike, view, orientation, junk, categorize, averaging
+    alike, view, orientation, conformation, heterogeneity, junk, categorize, averaging
   motion: motion correction, motion correct, motioncor, motioncor2, motioncorr, beam induced, dose weighting, dose weight, unblur, dose fractionated
   screen: >-
-    screen, screening, triage, qc, quality, rank, worth, usable, broken, cracked, torn, dry, contaminated,
+    screen grid, screen cryo, screening, triage, qc, rank, worth, usable, broken, cracked, torn, dry, contaminated,
     contamination, best area, good area, prioritize, promising
   identify: identify, identification, which, present, assign, recognize, determine, index, unknown
   map: map, mapping, distributed, spatial, region, segregation, where each
@@ -192,7 +192,7 @@ concepts:
     verify, tamper, tampered, altered, alter, modified, edited, manipulated, doctored, forged, fake, faked,
     falsified, authentic, authenticity, genuine, intact, integrity, corrupt, untouched, unchanged,
     unmodified, checksum, hash, messed with, fiddled, been changed, anyone change, anybody change,
-    someone change, somebody change, nobody change, original, legit, fraud, meddled, touched, trust
+    someone change, somebody change, nobody change, original, legit, fraud, meddled, touched, trust file, trust data, trust it, photoshopped
   signature: signature, signed, sign, signer, seal, sealed, who made, who created, who produced, vouch, key
   provenance: >-
     provenance, audit, audit trail, chain of custody, lineage, origin, came from, come from, history,
@@ -205,7 +205,7 @@ concepts:
     publish, publication, paper, journal, manuscript, article, thesis, deposit, repository, zenodo, archive,
     data availability, fair, share data, share dataset, funder, open data, licence, license, metadata
   past: >-
-    past, previous, previously, earlier, last time, last week, last month, last year, yesterday, ago, before,
+    past, previous, previously, earlier, last time, last week, last month, last year, yesterday, ago, used before, done before, as before, it before, sample before, imaged before,
     old, prior, history, historical, former, remember, recall, did we, did i, we used, i used, was used,
     were used, worked, usually, typically, normally, again, same as, anyone, logbook, back in, already, ever
   settings: settings, parameters, conditions, configuration, setup, voltage, kv, dwell, values, recipe
