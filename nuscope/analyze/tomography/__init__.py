@@ -1,0 +1,1 @@
+"""FIB-SEM volumes and tilt series."""

@@ -1,0 +1,102 @@
+"""What the operations on volumes share: their kinds, labels, voxel sizes and slices."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from nuscope.analyze.tomography.kernels.census import label_counts, slab_starts
+from nuscope.model.arrays import Array
+from nuscope.model.dataset import Dataset, Kind
+from nuscope.model.errors import Declined, MissingInput
+from nuscope.model.spill import assemble
+from nuscope.model.threads import ordered_map
+
+SLICES: tuple[Kind, ...] = ("volume", "stack")
+IMAGE_OR_SLICES: tuple[Kind, ...] = ("volume", "stack", "image")
+MOST_PHASES = 32
+
+
+def slices_of(dataset: Dataset) -> Array:
+    """The values as (z, y, x); an image is one slice."""
+    if dataset.data.dtype.kind == "c":
+        raise Declined("The values are complex.", "Give real grey levels or labels.")
+    return dataset.array[None] if len(dataset.shape) == 2 else dataset.data
+
+
+def grey(values: np.ndarray) -> np.ndarray:
+    """A float32 copy, which must be finite."""
+    if values.dtype.kind == "f" and not np.isfinite(values).all():
+        raise Declined("The data have values that are NaN or infinite.", "Crop to the valid part.")
+    return values.astype(np.float32)
+
+
+def cast(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """Grey levels in `dtype`, rounded and clipped if it holds integers."""
+    if dtype.kind in "iu" and values.dtype.kind == "f":
+        values = np.rint(values).clip(np.iinfo(dtype).min, np.iinfo(dtype).max)
+    return values.astype(dtype, copy=False)
+
+
+def grey_type(volume: Array) -> np.dtype:
+    """The type of a corrected volume: small integers stay, so that its size does."""
+    small = volume.dtype.kind in "iu" and volume.dtype.itemsize <= 2
+    return volume.dtype.newbyteorder("=") if small else np.dtype(np.float32)
+
+
+def phases_of(labels: Dataset) -> dict[float, int]:
+    """Each label with its number of voxels, in order. Grey levels are declined."""
+    volume = slices_of(labels)
+    counts = label_counts(volume, MOST_PHASES)
+    if counts is None or not np.isfinite(list(counts)).all() or _is_noise(volume, len(counts)):
+        raise Declined(
+            f"{labels.name!r} holds grey levels, not the labels of up to {MOST_PHASES} phases.",
+            "Run `segment` on it first.",
+        )
+    return counts
+
+
+def _is_noise(volume: Array, levels: int) -> bool:
+    """Whether these are the few grey levels of a dim image, which change at most pixels."""
+    plane = volume[len(volume) // 2]
+    return levels > 6 and np.count_nonzero(plane[:, 1:] != plane[:, :-1]) > plane.size / 2
+
+
+def lacks_thickness(dataset: Dataset) -> bool:
+    """Whether the pixels have a size but the slices have none."""
+    return len(dataset.axes) == 3 and dataset.axes[2].unit == "nm" != dataset.axes[0].unit
+
+
+def require_thickness(dataset: Dataset, op: str) -> None:
+    if lacks_thickness(dataset):
+        raise MissingInput(
+            f"{op} needs the slice thickness, and {dataset.name!r} has none.",
+            "What is the slice thickness? Set it with the operation `calibrate`.",
+            ["slice_thickness_nm"],
+        )
+
+
+def spread_slices(volume: Array, most: int) -> list[int]:
+    """Up to `most` slice numbers, evenly spread."""
+    count = min(len(volume), most)
+    return [int((index + 0.5) * len(volume) / count) for index in range(count)]
+
+
+def each_slice(volume: Array) -> Iterator[np.ndarray]:
+    """The slices in order, read a few at a time."""
+    starts = slab_starts(volume.shape)
+    for start in starts:
+        yield from volume[start : start + starts.step]
+
+
+def map_slices(
+    volume: Array,
+    function: Callable[[int, np.ndarray], np.ndarray],
+    shape: tuple[int, ...],
+    dtype: DTypeLike,
+    doing: str,
+) -> Array:
+    """`function(z, slice)` of every slice, as an array that stays on disk if it is large."""
+    kind = np.dtype(dtype)
+    made = ordered_map(lambda item: cast(function(*item), kind), enumerate(each_slice(volume)))
+    return assemble(made, shape, kind, doing)

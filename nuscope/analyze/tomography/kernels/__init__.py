@@ -1,0 +1,1 @@
+"""The numerical work of tomography: pure functions of arrays."""

@@ -1,0 +1,111 @@
+"""The stages of aligning a tilt series without fiducials."""
+
+import math
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from nuscope.analyze.tomography.kernels.tilt_features import follow_features, slow_modes
+from nuscope.analyze.tomography.kernels.tilt_field import (
+    Field,
+    edge_levels,
+    object_field,
+    slab_field,
+)
+from nuscope.analyze.tomography.kernels.tilt_frames import Pose, chained, common_line, noise_of
+from nuscope.analyze.tomography.kernels.tilt_matching import Fit, Samples, refine
+from nuscope.analyze.tomography.kernels.tilt_moments import axis_by_moments
+from nuscope.model.errors import Declined
+
+_WORKING_SIDE = 384
+_COARSE_RAYS, _FINE_RAYS = 1200, 3600  # the cost grows with their cube
+_LEAST_COLUMNS, _MOST_COLUMNS = 16, 72
+
+
+def align(images: np.ndarray, tilts: np.ndarray, axis: float | None) -> tuple[Fit, Field]:
+    """Align line integrals at ascending `tilts` (radians), finding the `axis` if it is None."""
+    binning = -(-max(images.shape[1:]) // _WORKING_SIDE)
+    small = _binned(images, binning)
+    small = small - edge_levels(small)[0][:, None, None]
+    small /= small.std() or 1
+    pose = chained(small, tilts)
+    pose = Pose(pose.shifts, common_line(small, pose) if axis is None else axis)
+    found = object_field(small, pose)
+    if found is None:
+        fit, field = _align_slab(small, tilts, pose, axis is None)
+    else:
+        fit, field = _align_object(small, tilts, *found, axis is None)
+    pose = Pose(fit.pose.shifts * binning, fit.pose.axis)
+    return replace(fit, pose=_least_moved(pose, tilts, fit.confidence)), field
+
+
+def _align_object(
+    images: np.ndarray, tilts: np.ndarray, field: Field, pose: Pose, find_axis: bool
+) -> tuple[Fit, Field]:
+    fit, error = Fit(pose, np.ones(len(tilts))), 0.0
+    for rays, reach_deg in ((_COARSE_RAYS, 12), (_COARSE_RAYS, 3), (_FINE_RAYS, 1)):
+        if find_axis:
+            pose, error = axis_by_moments(
+                images, tilts, fit.pose, field, fit.confidence, math.radians(reach_deg)
+            )
+            field, centred_pose = object_field(images, pose) or (field, pose)
+            fit = Fit(centred_pose if reach_deg > 3 else pose, fit.confidence)
+        fit = refine(_samples(images, field, rays), tilts, fit)
+    return replace(fit, axis_error=error), field
+
+
+def _align_slab(
+    images: np.ndarray, tilts: np.ndarray, pose: Pose, find_axis: bool
+) -> tuple[Fit, Field]:
+    pose = chained(images, tilts, pose.axis)
+    if find_axis:
+        pose = chained(images, tilts, common_line(images, Pose(pose.shifts)))
+    fit = Fit(_least_moved(pose, tilts, np.ones(len(tilts)), depth_too=False), np.ones(len(tilts)))
+    slow = slow_modes(tilts)
+    for rays, held in ((_COARSE_RAYS, None), (_FINE_RAYS, slow)):
+        field = _slab_field(images, fit.pose)
+        fit = refine(_samples(images, field, rays), tilts, fit, held)
+        pose, error = follow_features(images, tilts, fit, find_axis)
+        fit = replace(fit, pose=pose, axis_error=error)
+    return fit, field
+
+
+def _samples(images: np.ndarray, field: Field, rays: int) -> Samples:
+    columns = int(np.clip(rays // len(images), _LEAST_COLUMNS, _MOST_COLUMNS))
+    return Samples(images, field, columns, noise_of(images))
+
+
+def _binned(images: np.ndarray, factor: int) -> np.ndarray:
+    """Binned about the images' middle, to within half a pixel."""
+    if factor == 1:
+        return images
+    rows, columns = (size // factor for size in images.shape[1:])
+    top, left = (size % factor // 2 for size in images.shape[1:])
+    kept = images[:, top : top + rows * factor, left : left + columns * factor]
+    return np.array([cv2.resize(i, (columns, rows), interpolation=cv2.INTER_AREA) for i in kept])
+
+
+def _slab_field(images: np.ndarray, pose: Pose) -> Field:
+    field = slab_field(images.shape[1:], pose)
+    if field is None:
+        raise Declined(
+            "No part of the specimen could be followed through all the images.",
+            "Check that they are one tilt series, and leave out those that lost the specimen.",
+        )
+    return field
+
+
+def _least_moved(
+    pose: Pose, tilts: np.ndarray, weights: np.ndarray, depth_too: bool = True
+) -> Pose:
+    """The same alignment, with the specimen put where the shifts are smallest."""
+    along, across = (pose.shifts @ pose.turn).T
+    free = np.column_stack([np.cos(tilts), np.sin(tilts) * depth_too])
+    place = np.linalg.lstsq(free * weights[:, None], across * weights)[0]
+    return pose.moved(-np.average(along, weights=weights), -free @ place)
+
+
+def facing(pose: Pose, hint: float) -> Pose:
+    """The pose with that end of its axis, of the two, that lies nearer to `hint` (radians)."""
+    return Pose(pose.shifts, pose.axis - math.pi * round((pose.axis - hint) / math.pi))

@@ -1,0 +1,65 @@
+"""The tilt axis of an isolated object, from the moments of its slices.
+
+Across the true axis, each slice has the same mass at every tilt, and its centre of mass moves as
+a cos θ + b sin θ (the first two Helgason–Ludwig conditions).
+"""
+
+import math
+
+import cv2
+import numpy as np
+
+from nuscope.analyze.tomography.kernels.tilt_field import Field
+from nuscope.analyze.tomography.kernels.tilt_frames import Pose, centred, straightened
+
+_TRIALS = 7
+_BLUR_PX = 1.0
+_TIED_ROWS = 2 * math.sqrt(math.pi) * _BLUR_PX  # so many rows share their noise after the blur
+
+
+def axis_by_moments(
+    images: np.ndarray,
+    tilts: np.ndarray,
+    pose: Pose,
+    field: Field,
+    confidence: np.ndarray,
+    reach: float,
+) -> tuple[Pose, float]:
+    """The pose with the best axis within about `reach` of its own, and the axis's standard error.
+
+    `images` have their vacuum at zero, and angles are radians.
+    """
+    smooth = np.array([cv2.GaussianBlur(image, (0, 0), _BLUR_PX) for image in images])
+    along, across = np.arange(field.top, field.bottom + 1), centred(int(2 * field.half_width))
+    turns = np.linspace(-reach, reach, _TRIALS)
+    trials = []
+    for turn in turns:
+        aligned = straightened(smooth, Pose(pose.shifts, pose.axis + turn), along, across)
+        trials.append(_misfits(aligned, across, tilts, confidence))
+    best = int(np.clip(np.argmin([misfit @ misfit for misfit in trials]), 1, _TRIALS - 2))
+    before, at, after = (misfit @ misfit for misfit in trials[best - 1 : best + 2])
+    bend, step = before - 2 * at + after, turns[1] - turns[0]
+    if not bend > 0:
+        return Pose(pose.shifts, pose.axis + turns[best]), reach
+    turn = turns[best] + step * float(np.clip((before - after) / (2 * bend), -1.5, 1.5))
+    error = step * math.sqrt(2 * _TIED_ROWS * at / len(trials[best]) / bend)
+    return Pose(pose.shifts, pose.axis + turn), error
+
+
+def _misfits(
+    aligned: np.ndarray, across: np.ndarray, tilts: np.ndarray, confidence: np.ndarray
+) -> np.ndarray:
+    """What breaks the two conditions, once each tilt has its best small shift, gain and offset."""
+    weights = confidence[:, None] ** 2
+    mass, moment = aligned.sum(axis=2, dtype=float), aligned @ across / across.std()
+    usual = (weights * mass).sum(axis=0) / weights.sum()
+    slope = np.gradient(usual)
+    free = [usual, slope, np.gradient(slope), np.ones(len(usual))]
+    of_mass = _without(((mass - usual) * weights).T, np.column_stack(free))
+    orbit = np.column_stack([np.cos(tilts), np.sin(tilts)]) * weights
+    of_moment = _without(_without(moment * weights, orbit).T, usual[:, None])
+    return np.concatenate([of_mass.ravel(), of_moment.ravel()])
+
+
+def _without(values: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    return values - basis @ np.linalg.lstsq(basis, values)[0]

@@ -1,0 +1,144 @@
+"""The operation `phase_fractions`."""
+
+import math
+from typing import TYPE_CHECKING, Annotated
+
+import numpy as np
+
+from nuscope.analyze import figures
+from nuscope.analyze.kernels.intervals import Z95, wilson_interval
+from nuscope.analyze.operation import Param, operation
+from nuscope.analyze.tomography import _volumes
+from nuscope.analyze.tomography.kernels.census import Census, take_census
+from nuscope.analyze.tomography.kernels.representativity import mean_half_width
+from nuscope.analyze.tomography.kernels.surface import surface_density
+from nuscope.model.dataset import Dataset, spacing
+from nuscope.model.errors import Declined
+from nuscope.model.result import Result, Value
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_LEAST_FEATURES = 5
+_LEAST_GROWTH = 1.5  # of the crossings from lag 1 to lag 2: 2 if resolved, 1 for speckle
+
+
+@operation(*_volumes.IMAGE_OR_SLICES, streams=True)
+def phase_fractions(
+    labels: Dataset,
+    precision: Annotated[
+        float, Param("The wanted 95 % half-width of a fraction, for the volume needed.", gt=0, lt=1)
+    ] = 0.01,
+    ignore: Annotated[int | None, Param("A label that is no material, such as padding.")] = None,
+) -> Result:
+    """Measure each phase's fraction, with its interval, and its surface density.
+
+    Fractions are voxel counts. Their 95 % intervals are for the material of which the volume is
+    a sample: each phase's spectrum was extrapolated to zero frequency, averaging over models with
+    and without coarse or layered structure, and the variance set in Wilson's interval. They leave
+    out errors of segmentation. Surface density is from line crossings in 13 directions (4 in an
+    image, where it is boundary length per area), extrapolated to zero step.
+    """
+    volume, found = _volumes.slices_of(labels), _volumes.phases_of(labels)
+    phases = [phase for phase in found if phase != ignore]
+    if not phases:
+        raise Declined(f"Every voxel has the ignored label {ignore}.", "Leave `ignore` out.")
+    census = take_census(volume, phases, ignore if ignore in found else None)
+    fractions = census.counts / census.counts.sum()
+    shares = census.crossings / np.where(census.pairs, census.pairs, np.nan)
+    samples = _independent_samples(census, shares, volume.shape)
+    low, high = np.array([_interval(*each) for each in zip(fractions, samples, strict=True)]).T
+
+    axes = labels.axes[-2:] if len(volume) == 1 else labels.axes
+    step, unit = spacing(axes)
+    surface = surface_density(shares, census.directions * (1.0, *step)[-3:])
+    times = ((high - low) / 2 / precision) ** 2
+    needed = times * census.counts.sum() * math.prod(step)
+    if len(axes) == 3 and _volumes.lacks_thickness(labels):
+        unit, surface, needed = "nm", surface * np.nan, needed * np.nan
+    size = f"{'volume' if len(axes) == 3 else 'area'}_needed_{unit}{len(axes)}"
+    names = [int(phase) if phase == int(phase) else phase for phase in phases]
+    table = {
+        "phase": np.array(names),
+        "fraction": fractions,
+        "ci95_low": low,
+        "ci95_high": high,
+        f"surface_density_per_{unit}": surface,
+        size: needed,
+        "voxels": census.counts,
+    }
+    rows = zip(names, fractions, low, high, strict=True)
+    values = {f"fraction_{name}": Value(share, None, (a, b)) for name, share, a, b in rows}
+    warnings = _doubts(labels, unit, names, samples * np.minimum(fractions, 1 - fractions), shares)
+    warnings += _padding(volume[len(volume) // 2], phases)
+    return Result(values, table, None, warnings, {"backdrop": figures.backdrop(labels)})
+
+
+def _independent_samples(census: Census, shares: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """For each phase, the number of independent points that would fix its fraction as well."""
+    total = census.counts.sum()
+    along = [np.flatnonzero((census.directions == axis).all(axis=1)) for axis in np.eye(3)]
+    samples = np.zeros(len(shares))
+    for phase, fraction in enumerate(census.counts / total):
+        variance = fraction * (1 - fraction)
+        if not variance:
+            continue
+        rates = np.array([np.nansum(shares[phase, at, 0]) for at in along])
+        chords = 2 * variance / np.maximum(rates, 1e-30) / shape
+        departure = census.cosines[phase] - fraction * census.cosines.sum(axis=0)
+        half = mean_half_width(departure, chords) * math.sqrt(math.prod(shape)) / total
+        samples[phase] = variance * (Z95 / half) ** 2
+    return samples
+
+
+def _interval(fraction: float, samples: float) -> tuple[float, float]:
+    return wilson_interval(fraction, samples) if samples else (0.0, 1.0)
+
+
+def _doubts(
+    labels: Dataset, unit: str, names: list[float], features: np.ndarray, shares: np.ndarray
+) -> list[str]:
+    def those(holds: np.ndarray) -> str:
+        return ", ".join(str(name) for name, does in zip(names, holds, strict=True) if does)
+
+    few = those(features < _LEAST_FEATURES)
+    near, far = np.nansum(shares[..., :2], axis=1).T
+    rough = those(far < _LEAST_GROWTH * near)
+    doubts = {
+        "The slice thickness is unknown, so surface density and the volume needed are left out; "
+        "`calibrate` sets it.": _volumes.lacks_thickness(labels),
+        "The data have no voxel size, so voxels were taken as cubes and sizes are in pixels; "
+        "`calibrate` sets one.": unit == "px",
+        "There is only one phase, so nothing shows how the material varies.": len(names) == 1,
+        f"Phase {few}: the sample holds only a few independent features, so the interval is "
+        "itself uncertain.": few and len(names) > 1,
+        f"Phase {rough}: much of the boundary is as fine as the voxels, so the surface density "
+        "is not reliable.": rough,
+    }
+    return [doubt for doubt, holds in doubts.items() if holds]
+
+
+def _padding(plane: np.ndarray, phases: list[float]) -> list[str]:
+    """Name a label that fills whole edges of a slice and is absent from its middle."""
+    rows, columns = plane.shape
+    middle = plane[rows // 4 : rows - rows // 4, columns // 4 : columns - columns // 4]
+    edges = (plane[0], plane[-1], plane[:, 0], plane[:, -1])
+    return [
+        f"Label {phase:g} lies only along the edge. If it is padding, set ignore={phase:g}."
+        for phase in phases
+        if any((edge == phase).all() for edge in edges) and phase not in middle
+    ]
+
+
+@phase_fractions.figure
+def _draw(figure: "Figure", result: Result) -> None:
+    picture, bars = figure.subplots(1, 2)
+    figures.show_image(picture, result.extras["backdrop"], cmap="cividis", vmin=0, vmax=255)
+    table = result.table
+    percent = 100 * table["fraction"]
+    errors = np.abs(100 * np.array([table["ci95_low"], table["ci95_high"]]) - percent)
+    shades = (table["phase"] - table["phase"].min()) / (np.ptp(table["phase"]) or 1)
+    colours = picture.images[0].cmap(shades)
+    drawn = bars.bar(table["phase"].astype(str), percent, yerr=errors, capsize=5, color=colours)
+    bars.bar_label(drawn, fmt="%.1f %%", padding=3)
+    bars.set(xlabel="phase", ylabel="fraction (%), with its 95 % interval")
