@@ -22,6 +22,8 @@ _AXES = {
     "profile": ("x",),
 }
 _SPECTRA = {1: "spectrum", 2: "spectrum_line", 3: "spectrum_image"}
+_DOUBTS = {"x": "pixel size", "energy": "energy scale"}
+"""What a reader's warning speaks of, if setting this axis answers it."""
 Meaning = Literal[Kind, "height_map"]
 
 
@@ -89,7 +91,9 @@ def calibrate(
         axes["tilt"] = _tilts(axes["tilt"], tilt_angles_deg)
 
     metadata = replace(data.metadata, calibration_source=f"set by hand: {reason.strip()[:200]}")
-    made = replace(data, axes=tuple(axes.values()), metadata=metadata)
+    settled = [doubt for name, doubt in _DOUBTS.items() if name in wanted]
+    standing = tuple(said for said in data.warnings if not any(d in said for d in settled))
+    made = replace(data, axes=tuple(axes.values()), metadata=metadata, warnings=standing)
     if height_scale_nm or kind == "height_map":
         made = _as_heights(made, height_scale_nm)
     warnings = _changes(data, made)

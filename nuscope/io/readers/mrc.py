@@ -17,7 +17,7 @@ from nuscope.io.text import label, number, positive
 from nuscope.model.dataset import Axis, Dataset
 from nuscope.model.metadata import Metadata
 
-_HEADER_BYTES = 1024
+_HEADER_BYTES, _EXTENDED_SIZE_AT = 1024, 92
 _SERIES_ENDINGS = (".mrcs", ".st", ".ali")
 _IMOD_STAMP = 1146047817
 _ONE_ANGSTROM = "The pixel size is exactly 1 Å, which programs also write when they do not know it."
@@ -25,6 +25,8 @@ _ONE_ANGSTROM = "The pixel size is exactly 1 Å, which programs also write when 
 
 def read(path: Path) -> Contents:
     require_bytes(path, _HEADER_BYTES)
+    extended_bytes = np.fromfile(path, "<u4", 1, offset=_EXTENDED_SIZE_AT)
+    require_bytes(path, int(min(extended_bytes[0], extended_bytes.byteswap()[0])))
     # Permissive, because older programs leave out the MAP mark and the machine stamp.
     with (
         warnings.catch_warnings(action="ignore"),

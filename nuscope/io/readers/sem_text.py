@@ -68,7 +68,7 @@ def jeol(text: str, pixels: Array, dpi: float | None) -> Header | None:
         narrowest, widest = _PHOTO_WIDTHS_MM
         if narrowest < pixels.shape[-1] * 25.4 / dpi < widest:
             step_nm, source = 25.4e6 / dpi / magnification, "print width / CM_MAG"
-    x, y, z, tilt, rotation, *_ = *map(number, get("cm_stage_pos", "").split()), *[None] * 5
+    x, y, z, tilt, rotation = map(number, (get("cm_stage_pos", "").split() + [""] * 5)[:5])
     metadata = Metadata(
         vendor="JEOL",
         model=label(get("cm_instrument")),

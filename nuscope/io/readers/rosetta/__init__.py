@@ -1,7 +1,10 @@
 """The one adapter to RosettaSciIO."""
 
+import math
 import warnings
 import weakref
+from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -12,9 +15,9 @@ import rsciio
 from nuscope.io.colour import planes
 from nuscope.io.formats import Contents, format_of
 from nuscope.io.lazy import by_frames, deferred
-from nuscope.io.readers.rosetta import axes, files, metadata, velox
+from nuscope.io.readers.rosetta import axes, completeness, files, metadata, velox
 from nuscope.io.text import label
-from nuscope.model.arrays import Array
+from nuscope.model.arrays import LAZY_BYTES, Array
 from nuscope.model.dataset import Dataset
 
 rsciio.set_log_level("CRITICAL")
@@ -23,11 +26,23 @@ rsciio.set_log_level("CRITICAL")
 def read(path: Path) -> Contents:
     known = format_of(path)
     assert known is not None and known.plugin is not None
+    completeness.require_whole(path)
     plan = files.plan(path, known.plugin)
     with warnings.catch_warnings(action="ignore"):
-        found = import_module(f"rsciio.{known.plugin}").file_reader(plan.name, **plan.options)
+        reader = partial(
+            import_module(f"rsciio.{known.plugin}").file_reader, plan.name, **plan.options
+        )
+        found = _merlin(path, reader) if known.plugin == "quantumdetector" else reader()
         signals = [each for signal in found for each in _datasets(signal, known.plugin, plan)]
     return Contents(sorted(map(velox.completed, signals), key=_rank), plan.sidecars)
+
+
+def _merlin(path: Path, reader: Callable[..., list[dict[str, Any]]]) -> list[dict[str, Any]]:
+    """The library guesses a scan's shape from time stamps; a guess that loses frames is wrong."""
+    (signal,) = reader()
+    frames = completeness.merlin_frames(path, signal["original_metadata"])
+    is_whole = math.prod(signal["data"].shape[:-2]) == frames
+    return [signal] if is_whole else reader(navigation_shape=(frames,))
 
 
 def _rank(signal: Dataset) -> int:
@@ -66,6 +81,6 @@ def _on_demand(values: Any, plan: files.Plan) -> Array:
         return np.asarray(part.compute(scheduler="synchronous"))
 
     weakref.finalize(computed, id, plan)  # keeps the plan, and so its links, while values are read
-    if values.npartitions == 1:
+    if values.npartitions == 1 or values.nbytes <= LAZY_BYTES:
         return deferred(values.shape, values.dtype, lambda: computed(values))
     return by_frames(values.shape, values.dtype, lambda start, stop: computed(values[start:stop]))

@@ -85,7 +85,7 @@ def _stored(place: tuple[int, int], axis: Mapping[str, Any], plugin: str) -> _St
         scale = abs(scale)
         if unit == "nm" and scale > _NM_A_KILOMETRE:  # a lone .ser has no unit: this is in 1/m
             scale, unit = scale * 1e-18, "1/nm"
-        if unit == "1/nm" and abs(offset) > _PER_NM_BEYOND_ANY_DETECTOR:  # still in 1/m
+        if unit and "/" in unit and abs(offset) > _PER_NM_BEYOND_ANY_DETECTOR:  # still in 1/m
             offset *= 1e-9
     listed = axis.get("axis")
     return _Stored(

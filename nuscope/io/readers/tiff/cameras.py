@@ -21,7 +21,9 @@ def sightx(image: Image) -> Header | None:
     setting, setting_unit = positive(optics.get("SelectorValue")), optics.get("SelectorUnitString")
     voltage_kv = positive(at(vendor, "ElectronGun.AccelerationVoltage"), 1e-3)
     magnification = setting if is_tem and "MAG" in mode else None
-    length_mm = positive(setting, _MILLIMETRES.get(setting_unit, 0)) if mode == "DIFF" else None
+    length_mm = (
+        positive(setting, _MILLIMETRES.get(str(setting_unit), 0)) if mode == "DIFF" else None
+    )
     scales: dict[str, Scale] = {}
     if image.dpi and magnification:
         scales = square(25.4 / image.dpi / magnification, "mm")
