@@ -17,7 +17,7 @@ from PIL import Image
 from nuscope import __version__
 from nuscope.model.threads import ordered_map
 from nuscope.registry.index import build_index
-from nuscope.registry.search import SearchIndex, read_cues
+from nuscope.registry.search import SearchIndex
 from nuscope.registry.skill import all_skills
 from nuscope.registry.vocabulary import vocabulary
 
@@ -62,15 +62,20 @@ def _write_pages(skills, entries, out):
     figures = {path.parent.name for path in out.glob("skills/*/figure.png")}
     pages.globals |= {"version": __version__, "figures": figures}
     techniques = {name for entry in entries for name in entry["technique"]} - {"any"}
+    # A skill for any sealed file would show another skill's result, which says nothing of it.
+    covers = figures - {e["name"] for e in entries if {"sealed", "any"} >= set(e["kind"])}
     pages.get_template("index.html").stream(
         root="",
-        skills=sorted(entries, key=lambda entry: entry["name"] not in figures),
+        covers=covers,
+        skills=sorted(entries, key=lambda entry: entry["name"] not in covers),
         techniques=sorted(techniques, key=str.lower),
     ).dump(str(out / "index.html"))
     markdown = MarkdownIt("js-default")  # with tables, and with HTML in a skill kept as text
     for skill, entry in zip(skills, entries, strict=True):
         sections = {heading: markdown.render(text) for heading, text in skill.sections.items()}
-        page = pages.get_template("skill.html").stream(root="../../", skill=entry, sections=sections)
+        page = pages.get_template("skill.html").stream(
+            root="../../", skill=entry, sections=sections
+        )
         page.dump(str(out / "skills" / skill.name / "index.html"))
 
 
@@ -79,11 +84,11 @@ def _shown(value):
         return ", ".join(map(_shown, value)) or "none"
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return f"{value:.5g}" if isinstance(value, float) else str(value)
+    return f"{value:.6g}" if isinstance(value, float) else str(value)
 
 
 def _phrase_scores(skills):
-    index = SearchIndex(skills, read_cues())
+    index = SearchIndex(skills)
     table = [
         [phrase, {name: round(score, 1) for name, score in index.scores(phrase).items()}]
         for phrase in sorted(index.spellings | vocabulary().phrases)

@@ -11,19 +11,20 @@ from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from functools import cache
 
-from nuscope.registry.location import bundled
-from nuscope.registry.skill import Skill, all_skills, read_yaml
-from nuscope.registry.vocabulary import stems, vocabulary, words
+from nuscope.registry.skill import Skill, all_skills
+from nuscope.registry.vocabulary import search_table, stems, vocabulary, words
 
-_SATURATION = 1.3
+_SATURATION = 2.0
 _SHORTEST_TYPO, _TYPO_LIKENESS = 5, 0.83
-Cues = Mapping[str, Mapping[str, str]]
 
 
-def _fields(skill: Skill, cues: Mapping[str, str]) -> Iterator[tuple[float, str]]:
+def _fields(
+    skill: Skill, cues: Mapping[str, str], examples: Sequence[str]
+) -> Iterator[tuple[float, str]]:
     # A skill with no cues of its own must still hold its ground against those that have them.
     yield 3.0, cues.get("about", f"{skill.title}, {skill.metadata['tags']}")
     yield 1.0, cues.get("also", skill.description)
+    yield from ((0.4, example) for example in examples)
     yield 0.7, f"{skill.name}, {skill.title}"
     yield 0.5, f"{skill.metadata['tags']}, {skill.metadata['technique']}"
     yield 0.5, skill.description
@@ -32,12 +33,14 @@ def _fields(skill: Skill, cues: Mapping[str, str]) -> Iterator[tuple[float, str]
 
 
 class SearchIndex:
-    def __init__(self, skills: Sequence[Skill], cues: Cues) -> None:
+    def __init__(self, skills: Sequence[Skill]) -> None:
+        cues, examples = search_table("cues"), search_table("examples")
         self._names = {skill.name for skill in skills}
         self.spellings = set(vocabulary().spellings)
         counts: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
         for skill in skills:
-            for weight, text in _fields(skill, cues.get(skill.name, {})):
+            fields = _fields(skill, cues.get(skill.name, {}), examples.get(skill.name, ()))
+            for weight, text in fields:
                 phrases = [words(phrase) for phrase in re.split(r"[,.;:] ", text)]
                 self.spellings.update(*phrases)
                 for term in set().union(*map(vocabulary().terms, phrases)):
@@ -70,10 +73,6 @@ def _weigh(term: str, counts: Mapping[str, float], skills: int) -> dict[str, flo
     return {name: vocabulary().strength(term) * rarity * share for name, share in shares.items()}
 
 
-def read_cues() -> Cues:
-    return read_yaml((bundled("registry") / "search/cues.yaml").read_text(encoding="utf-8"))
-
-
 @cache
 def search_index() -> SearchIndex:
-    return SearchIndex(all_skills(), read_cues())
+    return SearchIndex(all_skills())

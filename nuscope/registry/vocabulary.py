@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import pairwise
 from threading import Lock
+from typing import Any
 
 from Stemmer import Stemmer
 
@@ -76,5 +77,8 @@ class Vocabulary:
 
 @cache
 def vocabulary() -> Vocabulary:
-    table = read_yaml((bundled("registry") / "search/words.yaml").read_text(encoding="utf-8"))
-    return Vocabulary(**table)
+    return Vocabulary(**search_table("words"))
+
+
+def search_table(name: str) -> dict[str, Any]:
+    return read_yaml((bundled("registry") / f"search/{name}.yaml").read_text(encoding="utf-8"))

@@ -29,7 +29,7 @@ concepts:
     light microscope, optical microscope, optical, fluorescence, fluorescent, fluorophore, widefield,
     epifluorescence, confocal, brightfield, micro manager, micromanager, dapi, gfp, fitc, tritc, rfp,
     mcherry, hoechst, stain, dye, 10x, 20x, 40x, 60x, glass slide, microscope slide, on slide, coverslip, well plate, photobleaching,
-    bleaching, nuclei, live cell, living cell, cell, bacteria, yeast, neuron, embryo, hela, tissue, objective, led, lamp, dish
+    bleaching, nuclei, live cell, living cell, cell, bacteria, yeast, neuron, embryo, hela, tissue, objective lens, switch objective, change objective, oil immersion, lamp, dish
   cryo: >-
     cryo, cryoem, cryo em, vitrified, vitreous, frozen, plunge frozen, freezing, krios, glacios,
     relion, cryosparc, single particle, spa, star file, ice
@@ -69,7 +69,7 @@ concepts:
     zinc, fe, mn, ti, cu, ni, al, cr
   grid: grid, square, gridsquare, atlas, mesh, quantifoil, grid map, montage, overview, foil hole
   lamella: >-
-    lamella, lamellae, liftout, lift out, thin section, thin slice, tem sample, tem specimen, tem foil,
+    lamella, lamellae, liftout, lift out, thin section, thin slice, thin piece, sliver, for tem, tem sample, tem specimen, tem foil,
     electron transparent, site specific, trench, undercut, j cut, u cut
   grating: >-
     grating, replica, waffle, calibration standard, calibration sample, calibration grid, reference grid,
@@ -107,7 +107,7 @@ concepts:
   calibrate: calibrate, calibration, recalibrate, miscalibrated, uncalibrated
   spacing: >-
     spacing, d spacing, dspacing, d value, interplanar, lattice parameter, lattice constant, fringe,
-    distance between, far apart, separation, repeat distance, plane, interatomic, gap between, hkl,
+    distance between, far apart, close together, separation, repeat distance, plane, interatomic, gap between, hkl,
     miller, period, rows of atoms, atomic rows
   structure: >-
     crystal structure, atomic structure, atomic model, structure model, structural model, cif, poscar,
@@ -134,7 +134,7 @@ concepts:
     out of focus, in focus, unfocused, soft, hazy, unsharp, focal
   drift: >-
     drift, creep, wander, slide away, slide out, keeps sliding, out of view, moving, keeps moving, shift, jitter, shake, shaky, wobble,
-    stabilize, stable, steady, hold still, stay still, stay put, keep still, walk, run away, lock, smear,
+    stabilize, movement, float away, running away, stable, steady, hold still, stay still, stay put, keep still, walk, run away, lock, smear,
     centred, centered, in place, in view
   field: >-
     center of mass, centre of mass, com, icom, dpc, differential phase, electric field, magnetic field,
@@ -149,25 +149,25 @@ concepts:
     forward and backward, backward, lose contact, lose surface, loses track, unstable, lag, buzzing, trailing
   command: >-
     command, instruction, setpoint, set point, approach, withdraw, retract, engage, scan size, scan rate,
-    scan speed, scan area, scan frame, drive amplitude, drive frequency, bias, lift tip, tip down, tip up, lower tip, raise tip, land tip, cantilever away, tip away, plain english,
+    scan speed, scan area, scan frame, amplitude, mv, hz, na, pa, drive amplitude, drive frequency, bias, lift tip, tip down, tip up, lower tip, raise tip, land tip, cantilever away, tip away, plain english,
     natural language, plain language
   artefact: >-
     artefact, artifact, stripe, streak, scar, scratch, band, line noise, horizontal line, scan line,
     row offset, glitch, spike, bow, bowed, curved, curvature, slope, sloped, slanted, warped, uneven, bowl,
     gradient, dome, background
-  level: level, levelling, flatten, flat, plane fit, destripe, detrend, polynomial, subtract plane, row alignment
+  level: level, levelling, flatten, make flat, not flat, plane fit, plane correction, plane subtraction, destripe, detrend, polynomial, subtract plane, row alignment
 
   # What is asked for
   acquire: >-
     acquire, acquisition, take, capture, collect, record, snap, shoot, grab, photograph, run, start,
     automate, automatic, unattended
-  collect: acquire, acquisition, collect, data collection, capture
+  collect: acquire, acquisition, collect, data collection, capture, gather, begin, launch
   live: microscope, scope, instrument, live, stage, column, holder, right now, real time, while, during, session
   set: set, change, increase, decrease, raise, lower, move, switch, turn, send, go to, put, adjust, control, drive, operate
   tune: tune, tuning, autotune, optimize, optimal, best settings, tweak, dial in, improve, right settings, good settings, detuned
   plan: plan, planning, design, prepare, set up, setup, choose, calculate, calculator, recommend, should i use, work out, before
   repair: fix, repair, clean, clean up, cleanup, remove, get rid, correct, correction, mend, restore, tidy, heal, diagnose, wrong with
-  align: align, alignment, misaligned, register, registration, line up, lined up, realign, coregister, jump, fiducial
+  align: align, alignment, misaligned, register, registration, line up, lined up, realign, coregister, jump, bounce, offset from, fiducial
   reconstruct: reconstruct, reconstruction, rebuild, recover, build
   backprojection: back projection, backprojection, backproject, sirt, sart, wbp, fbp, imod, etomo, aretomo, radon, sinogram
   mill: mill, milling, cut, cut out, dig, carve, excavate, sputter, cross section, extract chunk
@@ -175,8 +175,8 @@ concepts:
     pick, picker, picking, autopick, autopicking, locate, coordinates, location, box, box out, extract,
     detect, spot, mark, topaz, cryolo, position, where are
   classify: >-
-    classify, classification, class, class average, 2d class, 2d average, group, cluster, sort, similar,
-    alike, view, orientation, conformation, heterogeneity, junk, categorize, averaging
+    classify, classification, class, class average, class2d, 2d class, 2d average, group, cluster, sort, similar,
+    alike, view, orientation, conformation, heterogeneity, junk, rubbish, garbage, bad particles, bad picks, false picks, categorize, averaging
   motion: motion correction, motion correct, motioncor, motioncor2, motioncorr, beam induced, dose weighting, dose weight, unblur, dose fractionated
   screen: >-
     screen grid, screen cryo, screening, triage, qc, rank, worth, usable, broken, cracked, torn, dry, contaminated,
@@ -206,8 +206,8 @@ concepts:
     data availability, fair, share data, share dataset, funder, open data, licence, license, metadata
   past: >-
     past, previous, previously, earlier, last time, last week, last month, last year, yesterday, ago, used before, done before, as before, it before, sample before, imaged before,
-    old, prior, history, historical, former, remember, recall, did we, did i, we used, i used, was used,
-    were used, worked, usually, typically, normally, again, same as, anyone, logbook, back in, already, ever
+    old, history, historical, former, remember, recall, did we, did i, we used, i used, was used,
+    were used, what worked, that worked, which worked, worked for, worked well, usually, typically, normally, same as, same settings, logbook, back in, others use, people use, has anyone, forgot
   settings: settings, parameters, conditions, configuration, setup, voltage, kv, dwell, values, recipe
   lookup: search, look up, lookup, find, retrieve, query, database, catalog, catalogue, browse, crucible, distiller, list
   note: note, annotate, annotation, comment, remark, notebook, tag

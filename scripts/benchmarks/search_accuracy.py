@@ -1,6 +1,6 @@
 """How often skill search puts the right skill first, and among the first three."""
 
-from fixtures.requests import requests
+from fixtures.requests import held_out
 from nuscope.registry.skill import all_skills
 from nuscope.workflows.skills import search_skills
 from scripts.benchmarks.harness import Row
@@ -8,10 +8,9 @@ from scripts.benchmarks.harness import Row
 
 def run(folder):
     names = [skill.name for skill in all_skills()]
-    for part in ("tuning", "held_out"):
-        asked = requests(part, names)
-        found = [[skill["name"] for skill in search_skills(text)["skills"]] for text, _ in asked]
-        for top in (1, 3):
-            right = sum(name in each[:top] for (_, name), each in zip(asked, found, strict=True))
-            label = f"{len(asked)} {part} requests, {len(names)} skills: right in the first {top}"
-            yield Row(label, 100 * right / len(asked), "%")
+    asked = held_out(names)
+    found = [[skill["name"] for skill in search_skills(text)["skills"]] for text, _ in asked]
+    for top in (1, 3):
+        right = sum(name in each[:top] for (_, name), each in zip(asked, found, strict=True))
+        label = f"{len(asked)} held-out requests, {len(names)} skills: right in the first {top}"
+        yield Row(label, 100 * right / len(asked), "%")

@@ -29,9 +29,13 @@ async def _session(folder):
     words = ["-m", "nuscope", "serve", "--root", str(folder)]
     environment = dict(os.environ, NUSCOPE_HOME=str(folder / "home"))
     start = time.perf_counter()
-    async with Client(StdioTransport(sys.executable, words, environment, keep_alive=False)) as client:
+    async with Client(
+        StdioTransport(sys.executable, words, environment, keep_alive=False)
+    ) as client:
         await client.call_tool(*CALLS["skill search"])
-        rows = [Row("MCP server, from launch to its first answer", time.perf_counter() - start, "s")]
+        rows = [
+            Row("MCP server, from launch to its first answer", time.perf_counter() - start, "s")
+        ]
         for name, call in CALLS.items():
             times = [await _timed(client, *call) for _ in range(10)]
             rows.append(Row(f"{name} over MCP, warm", min(times), "s"))

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import nuscope
-from fixtures.requests import requests
-from nuscope.registry.search import read_cues
+from fixtures.requests import held_out
 from nuscope.registry.skill import all_skills
+from nuscope.registry.vocabulary import search_table
 from nuscope.server import build_server
 from nuscope.workflows.skills import search_skills
 
@@ -22,14 +22,15 @@ def names(answer):
     return [skill["name"] for skill in answer["skills"]]
 
 
-@pytest.mark.parametrize("part", ["tuning", "held_out"])
-def test_the_right_skill_comes_first(part):
-    right = [names(search_skills(text))[:1] == [name] for text, name in requests(part, NAMES)]
+def test_the_right_skill_comes_first():
+    right = [names(search_skills(text))[:1] == [name] for text, name in held_out(NAMES)]
     assert np.mean(right) >= 0.92
 
 
-def test_every_cue_has_requests_to_test_it():
-    assert {name for _, name in requests("held_out", read_cues())} == set(read_cues())
+def test_held_out_requests_cover_the_cues_and_are_no_examples():
+    asked, examples = held_out(search_table("cues")), search_table("examples")
+    assert {name for _, name in asked} == set(search_table("cues"))
+    assert [text for text, name in asked if text in examples[name]] == []
 
 
 @pytest.mark.parametrize("name", NAMES)

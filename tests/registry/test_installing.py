@@ -75,5 +75,9 @@ def test_a_skill_of_em_skills_is_brought_in(cli, tmp_path):
 
 def test_the_marketplace_offers_the_plugin():
     folder = Path(__file__).parents[2] / ".claude-plugin"
-    plugin, market = (json.loads((folder / f"{n}.json").read_text()) for n in ("plugin", "marketplace"))
-    assert [(each["name"], each["source"]) for each in market["plugins"]] == [(plugin["name"], "./")]
+    plugin, market = (
+        json.loads((folder / f"{n}.json").read_text()) for n in ("plugin", "marketplace")
+    )
+    assert [(each["name"], each["source"]) for each in market["plugins"]] == [
+        (plugin["name"], "./")
+    ]
