@@ -35,7 +35,7 @@ def test_listing_them_imports_nothing_heavy():
         ({"min_area_nm2": -1}, "greater than or equal to 0"),
         ({"min_area_nm2": np.nan}, "finite"),
         ({"min_area_nm2": True}, "cannot be True"),
-        ({"method": "magic"}, "'auto' or 'otsu'"),
+        ({"method": "magic"}, "'labels' or 'otsu'"),
     ],
 )
 def test_bad_parameters_are_named(dataset, params, said):

@@ -6,28 +6,37 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import numpy as np
 
 from nuscope.analyze import figures
-from nuscope.analyze.kernels.intervals import poisson_interval, size_quantile, wilson_interval
+from nuscope.analyze.kernels.intervals import poisson_interval
 from nuscope.analyze.operation import Param, operation
+from nuscope.analyze.sizing._population import Population
+from nuscope.analyze.sizing._regions import find_regions
 from nuscope.model.dataset import Dataset, spacing
-from nuscope.model.errors import Declined, MissingInput
+from nuscope.model.errors import Declined, InvalidArgument, MissingInput
 from nuscope.model.result import Result, Value
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_LEAST_SIDE_PX = 16
-_LEAST_AREA_PX = 5
+    from nuscope.analyze.sizing.kernels.segmentation import Segmentation
+
+_LEAST_SIDE_PX = {2: 16, 3: 5}
 _MOST_ANISOTROPY = 16
-_EDGE_ERROR_PX = 0.2  # 95 % bound of the outline's bias, in diameter
-_LENGTHS = ("eq_diameter", "feret_max", "feret_min", "major", "minor", "centroid_y", "centroid_x")
+_MOST_VOXELS = 1 << 29
+_RELIABLE = 0.85
+_UNITLESS = ("aspect_ratio", "circularity", "solidity", "mean_intensity")
+
+Measured = tuple[Population, np.ndarray, dict[str, np.ndarray]]
 
 
-@operation("image")
+@operation("image", "volume", "stack", streams=True)
 def particles(
-    image: Dataset,
+    data: Dataset,
     method: Annotated[
-        Literal["auto", "otsu"],
-        Param("auto outlines each particle at half its height; otsu uses one global threshold."),
+        Literal["auto", "half_height", "network", "labels", "otsu"],
+        Param(
+            "auto takes half_height for plain images, a trained network for others, and labels "
+            "for a mask or label image; otsu uses one global threshold."
+        ),
     ] = "auto",
     dark: Annotated[
         bool | None, Param("Whether particles are darker than their ground; found if not given.")
@@ -37,104 +46,132 @@ def particles(
     ] = None,
     exclude_border: Annotated[bool, Param("Leave out particles cut by the image's edge.")] = True,
     separate: Annotated[bool, Param("Part particles that touch.")] = True,
+    min_volume_nm3: Annotated[
+        float | None, Param("Leave out smaller particles of a volume.", "nm3", ge=0)
+    ] = None,
+    phase: Annotated[int | None, Param("Of segmented data: the particles' label.")] = None,
 ) -> Result:
-    """Find particles, and measure their sizes and shapes.
+    """Find particles in an image, a volume or a mask, and measure their sizes and shapes.
 
-    Shading was removed, each particle was outlined at half its height above the background, and
-    touching particles were parted at their necks. Size quantiles are by number, of the equivalent
-    circular diameters of whole particles, with Miles–Lantuéjoul weights for those lost at the
-    border. Intervals cover sampling and the outline, but not the error of the pixel size.
+    Particles were outlined at half their height above the background and parted at their necks.
+    In images that this did not plainly explain, a small network trained on simulated micrographs
+    found them. Size quantiles are by number, of the equivalent diameters of whole particles, with
+    Miles–Lantuéjoul weights for those lost at the border. Intervals cover sampling and the
+    outline, but not the error of the pixel size or particles that were missed.
     """
-    from nuscope.analyze.sizing.kernels.segmentation import segment
-    from nuscope.analyze.sizing.kernels.shapes import Runs, measure
+    step, unit = spacing(data.axes)
+    _check_size(data, step, unit)
+    data, flat = data.derive(data.array), len(step) == 2
+    _check_values(data.array)
+    least_pixels = _least_size(flat, unit, min_area_nm2, min_volume_nm3) / math.prod(step)
+    found = find_regions(data, step, method, dark, separate, phase)
+    measure = _measure_image if flat else _measure_volume
+    population, labels, measures = measure(
+        found.labels, data.array, step, least_pixels, exclude_border
+    )
 
-    pixels, (step, unit) = image.array, spacing(image.axes)
-    _check(pixels, step, unit, min_area_nm2)
-    found = segment(pixels, step, method, dark, separate)
-    runs = Runs.of(found.labels)
-    count = int(runs.label.max(initial=0)) + 1
-    area = np.bincount(runs.label, runs.length, count)
-    top, left, bottom, right = runs.bounds(count)
-    rows, columns = pixels.shape
-    real = (area >= _LEAST_AREA_PX) & (area * math.prod(step) >= (min_area_nm2 or 0))
-    whole = real & (top > 0) & (left > 0) & (bottom < rows - 1) & (right < columns - 1)
-    kept = whole if exclude_border else real
-    numbered = runs.renumbered(np.cumsum(kept) * kept)
-    labels, measures = measure(numbered, int(kept.sum()), pixels, step)
-
-    # A particle is whole only where its box fits, so each stands for image area / that area.
-    # Where none is cut, none was lost.
-    room = (rows - 2 - (bottom - top)[whole]) * (columns - 2 - (right - left)[whole])
-    weights = pixels.size / room if (real & ~whole).any() else np.ones(len(room))
-    diameters = measures["eq_diameter"][whole[kept]]
-    values = {"count": Value(int(kept.sum()), None, poisson_interval(int(kept.sum())))}
-    values |= _sizes(diameters, weights, unit, max(step))
-    values |= _amounts(area[real] / pixels.size, weights)
-    suffixes = dict.fromkeys(_LENGTHS, f"_{unit}") | {"area": f"_{unit}2", "orientation": "_deg"}
-    table = {"label": np.arange(1, kept.sum() + 1)}
-    table |= {name + suffixes.get(name, ""): column for name, column in measures.items()}
-    compact = labels.astype(np.uint16) if kept.sum() < 2**16 else labels
+    count, diameters = population.count, measures["eq_diameter"][population.whole[population.kept]]
+    values = {"count": Value(count, None, poisson_interval(count))}
+    values |= population.sizes(diameters, unit, math.prod(step) ** (1 / len(step)))
+    values["area_fraction" if flat else "volume_fraction"] = population.fraction()
+    values["count_corrected"] = population.corrected_count()
+    values["reliability"] = Value(found.reliability)
+    suffixes = {"area": f"_{unit}2", "volume": f"_{unit}3", "orientation": "_deg"}
+    suffixes |= dict.fromkeys(_UNITLESS, "")
+    table = {"label": np.arange(1, count + 1)}
+    table |= {name + suffixes.get(name, f"_{unit}"): column for name, column in measures.items()}
     return Result(
         values,
         table,
-        image.derive(compact, name="labels"),
-        _warnings(diameters / max(step), int(real.sum()), unit, found.clarity),
-        {"backdrop": figures.backdrop(image)},
+        data.derive(
+            labels.astype(np.uint16 if count < 2**16 else np.int32, copy=False), name="labels"
+        ),
+        _warnings(found, population, diameters / max(step), unit),
+        {"backdrop": figures.backdrop(data)},
     )
 
 
-def _check(pixels: np.ndarray, step: tuple[float, ...], unit: str, min_area: float | None) -> None:
-    if min(pixels.shape) < _LEAST_SIDE_PX or max(step) > _MOST_ANISOTROPY * min(step):
-        raise Declined(
-            f"An image of {pixels.shape} pixels of {step} {unit} cannot show particles' shapes.",
-            f"Give one of at least {_LEAST_SIDE_PX} pixels a side, with roughly square pixels.",
+def _measure_image(
+    labels: np.ndarray, image: np.ndarray, step: tuple[float, ...], least: float, whole_only: bool
+) -> Measured:
+    from nuscope.analyze.sizing.kernels.shapes import Runs, measure
+
+    runs = Runs.of(labels)
+    count = int(runs.label.max(initial=0)) + 1
+    area, box = np.bincount(runs.label, runs.length, count), runs.bounds(count)
+    chosen = Population.of(area, box[:2], box[2:], image.shape, least, whole_only)
+    return chosen, *measure(runs.renumbered(chosen.new_labels), chosen.count, image, step)
+
+
+def _measure_volume(
+    labels: np.ndarray, volume: np.ndarray, step: tuple[float, ...], least: float, whole_only: bool
+) -> Measured:
+    from nuscope.analyze.sizing.kernels.volumes import bounds, measure_volume
+
+    chosen = Population.of(*bounds(labels), volume.shape, least, whole_only)
+    new_labels = chosen.new_labels
+    for layer in labels:
+        layer[:] = new_labels[layer]
+    return chosen, labels, measure_volume(labels, volume, step)
+
+
+def _check_size(data: Dataset, step: tuple[float, ...], unit: str) -> None:
+    if len(step) == 3 and unit == "px" and data.axes[-1].unit == "nm":
+        raise MissingInput(
+            f"{data.name!r} has a pixel size but no slice thickness.",
+            "What is the slice thickness? Set it with `calibrate`; a time series is no volume.",
+            ["slice_thickness_nm"],
         )
+    least = _LEAST_SIDE_PX[len(step)]
+    if min(data.shape) < least or max(step) > _MOST_ANISOTROPY * min(step):
+        raise Declined(
+            f"{data.shape} pixels of {step} {unit} cannot show particles' shapes.",
+            f"Give at least {least} pixels a side, of roughly equal sides.",
+        )
+    if data.data.size > _MOST_VOXELS:
+        raise Declined(
+            f"{data.data.size:,} voxels are more than the limit of {_MOST_VOXELS:,}.",
+            "Use `bin` or `crop` first.",
+        )
+
+
+def _check_values(pixels: np.ndarray) -> None:
     if pixels.dtype.kind == "c" or (pixels.dtype.kind == "f" and not np.isfinite(pixels).all()):
         raise Declined(
             "The image has values that are NaN, infinite or complex.", "Crop to the valid part."
         )
-    if min_area and unit != "nm":
+
+
+def _least_size(flat: bool, unit: str, area: float | None, volume: float | None) -> float:
+    name, least, misplaced = (
+        ("min_area_nm2", area, volume) if flat else ("min_volume_nm3", volume, area)
+    )
+    if misplaced:
+        raise InvalidArgument("That least size is of the wrong dimension.", f"Give {name}.")
+    if least and unit != "nm":
         raise MissingInput(
-            "min_area_nm2 needs the pixel size, and the image has none.",
+            f"{name} needs the pixel size, and the data have none.",
             "What is the pixel size? Set it with the operation `calibrate`.",
             ["pixel_size_nm"],
         )
+    return least or 0.0
 
 
-def _sizes(diameters: np.ndarray, weights: np.ndarray, unit: str, pixel: float) -> dict[str, Value]:
-    sizes = {}
-    for percent in (10, 50, 90):
-        sizes[f"d{percent}"] = Value(None, unit)
-        if len(diameters):
-            value, low, high = size_quantile(diameters, weights, percent / 100)
-            below, above = (math.hypot(end - value, _EDGE_ERROR_PX * pixel) for end in (low, high))
-            sizes[f"d{percent}"] = Value(value, unit, (max(value - below, 0), value + above))
-    return sizes
-
-
-def _amounts(shares: np.ndarray, weights: np.ndarray) -> dict[str, Value]:
-    """The covered share of the image, cut particles included, and the count that it stands for."""
-    covered = float(shares.sum())
-    samples = covered / float(np.sum(shares**2)) if covered else math.inf
-    mean_weight = float(weights.mean()) if len(weights) else 1.0
-    low, high = poisson_interval(len(weights))
-    return {
-        "area_fraction": Value(covered, None, wilson_interval(covered, samples)),
-        "count_corrected": Value(weights.sum(), None, (low * mean_weight, high * mean_weight)),
-    }
-
-
-def _warnings(diameters_px: np.ndarray, found: int, unit: str, clarity: float | None) -> list[str]:
-    whole = len(diameters_px)
+def _warnings(
+    found: "Segmentation", population: Population, diameters_px: np.ndarray, unit: str
+) -> list[str]:
+    whole, some = len(diameters_px), population.real.any()
     doubts = {
         "The image has no pixel size, so sizes are in pixels; `calibrate` sets one.": unit == "px",
-        "No particles stand out from the background.": not found,
-        f"Only {whole} whole particles were measured, too few for firm quantiles.": found
+        "No particles stand out from the background.": not some,
+        "The segmentation is unreliable: particles may be missed, split or false. Check the "
+        "outlines in the figure.": found.reliability is not None and found.reliability < _RELIABLE,
+        f"Only {whole} whole particles were measured, too few for firm quantiles.": some
         and whole < 30,
         "The particles are under 6 pixels wide; magnify more for good sizes.": whole
         and np.median(diameters_px) < 6,
-        "The particles hardly stand out from the noise; check the outlines in the figure.": found
-        and (clarity or math.inf) < 6,
+        "The particles hardly stand out from the noise; check the outlines in the figure.": some
+        and (found.clarity or math.inf) < 6,
     }
     return [doubt for doubt, holds in doubts.items() if holds]
 
@@ -147,8 +184,8 @@ def _draw(figure: "Figure", result: Result) -> None:
     picture, histogram = figure.subplots(1, 2, width_ratios=(3, 2))
     backdrop = result.extras["backdrop"]
     extent = figures.show_image(picture, backdrop, vmin=0, vmax=255).get_extent()
-    zoom = 1000 / max(result.data.shape)
-    labels = result.data.array.astype(np.float32)
+    labels = figures.plane_of(result.data).array.astype(np.float32)
+    zoom = 1000 / max(labels.shape)
     labels = cv2.resize(labels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_NEAREST_EXACT)
     edges = cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0
     picture.imshow(figures.overlay(edges), extent=extent)

@@ -108,7 +108,7 @@ def weighted_sums(scan: Dataset, weights: np.ndarray, hot: np.ndarray) -> np.nda
         # Row by row, since single precision holds the sum of one row of 16-bit counts exactly.
         return (patterns.transpose(1, 0, 2) @ mended[box]).sum(axis=0, dtype=np.float64)
 
-    return reduce_patterns(scan, mended.any(axis=2), sums)
+    return reduce_patterns(scan, np.abs(mended).sum(axis=2) > 0, sums)
 
 
 def wavelength_nm(scan: Dataset, voltage_kv: float | None) -> float | None:

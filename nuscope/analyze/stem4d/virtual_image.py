@@ -53,7 +53,7 @@ def virtual_image(
         inner, outer = ring[detector]
     if in_mrad:
         scale = mrad_per_px(scan, seen.disc, voltage_kv, convergence_mrad)[0]
-    centre = center_px or (seen.disc and (seen.disc.y, seen.disc.x))
+    centre = center_px or ((seen.disc.y, seen.disc.x) if seen.disc else None)
     if centre is None:
         centre = ((scan.shape[2] - 1) / 2, (scan.shape[3] - 1) / 2)
         warnings.append("No disc was found, so the detector's middle was taken as the centre.")

@@ -1,8 +1,11 @@
+import cv2
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import nuscope
-from fixtures.particles import SCENES, discs, f1_score
+from fixtures.micrographs import micrograph
+from fixtures.particles import SCENES, discs, f1_score, instance_f1
 from nuscope.analyze import particles
 from nuscope.model.errors import Declined, MissingInput
 
@@ -20,6 +23,42 @@ def test_scenes_need_no_options(dataset, scene):
 def test_a_blank_frame_has_none(dataset, scene):
     result = particles(dataset(discs(3, count=0, **SCENES[scene]).image))
     assert result.values["count"].value == 0 and result.values["d50"].value is None
+
+
+@pytest.mark.parametrize("grain", [1, 2, 4, 8])
+def test_coarse_grain_has_none(dataset, grain):
+    film = ndimage.gaussian_filter(np.random.default_rng(grain).normal(size=(256, 256)), grain)
+    assert particles(dataset(film)).rows == 0
+
+
+def test_lettering_is_no_particle(dataset):
+    truth = discs(6, 256, 12, 26)
+    image = np.vstack([truth.image, discs(7, 256, 0).image[:70]])
+    cv2.putText(image, "(b) 200 nm", (10, 295), cv2.FONT_HERSHEY_SIMPLEX, 1.1, 255, 3)
+    image[308:315, 60:180] = 255
+    result = particles(dataset(image))
+    assert result.rows == 12
+    assert result.values["d50"].value == pytest.approx(np.median(truth.diameters), rel=0.03)
+
+
+def test_simulated_micrographs_that_the_network_has_not_seen(dataset):
+    scenes = [micrograph(10**6 + seed, diameter=36) for seed in range(10)]
+    scores = [
+        instance_f1(labels, particles(dataset(image), exclude_border=False).data.array)
+        for image, labels in scenes
+    ]
+    assert np.mean(scores) > 0.7
+
+
+def test_real_micrographs_and_the_warning(corpus):
+    scores, warned = [], []
+    for masks in sorted(corpus.glob("science/particles/*_labels.png"))[::2]:
+        image = nuscope.load(str(masks).replace("_labels", ""))
+        result = particles(image, exclude_border=False)
+        scores.append(instance_f1(cv2.imread(str(masks), cv2.IMREAD_UNCHANGED), result.data.array))
+        warned.append(any("unreliable" in warning for warning in result.warnings))
+    scores, warned = np.array(scores), np.array(warned)
+    assert scores.mean() > 0.8 and scores[warned].mean() < scores[~warned].mean() - 0.2
 
 
 def test_a_constant_frame_has_none(dataset):

@@ -1,6 +1,8 @@
 """Dividing a landscape into its distinct hills: a watershed that merges across high saddles."""
 
+import math
 from collections.abc import Callable
+from itertools import product
 
 import numpy as np
 
@@ -8,19 +10,28 @@ Joins = Callable[[float, float], bool]
 """Whether a hill of this height belongs to a higher one that it meets at this saddle."""
 
 
-def label_hills(landscape: np.ndarray, where: np.ndarray, joins: Joins) -> np.ndarray:
+def label_hills(
+    landscape: np.ndarray, where: np.ndarray, joins: Joins, step: tuple[float, ...] = (1, 1)
+) -> np.ndarray:
     """A number from 0 for the hill of each flat index; the rest, and the frame, must be -inf."""
-    hill, summits = _climb(landscape, where)
+    hill, summits = _climb(landscape, where, step)
     return _merge(landscape, where, hill, summits, joins)[hill]
 
 
-def _climb(landscape: np.ndarray, where: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _strides(landscape: np.ndarray) -> list[int]:
+    return [stride // landscape.itemsize for stride in landscape.strides]
+
+
+def _climb(
+    landscape: np.ndarray, where: np.ndarray, pixel: tuple[float, ...]
+) -> tuple[np.ndarray, np.ndarray]:
     """The hill that each pixel reaches by steepest ascent, and each hill's height."""
-    flat, row = landscape.ravel(), landscape.shape[1]
+    flat, strides = landscape.ravel(), _strides(landscape)
     here = flat[where]
     steepest, step = np.zeros_like(here), np.zeros(len(where), np.int32)
-    for by in (-row - 1, -row, -row + 1, -1, 1, row - 1, row, row + 1):
-        slope = (flat[where + by] - here) * np.float32(1 if abs(by) in (1, row) else 0.7071)
+    for offset in filter(any, product((-1, 0, 1), repeat=landscape.ndim)):
+        by, length = int(np.dot(offset, strides)), math.hypot(*np.multiply(offset, pixel))
+        slope = (flat[where + by] - here) * np.float32(1 / length)
         step += (slope > steepest) * (by - step)
         np.maximum(steepest, slope, out=steepest)
     index = np.zeros(flat.size, np.int32)
@@ -38,7 +49,7 @@ def _merge(
     flat, hills = landscape.ravel(), np.full(landscape.size, -1, np.int32)
     hills[where] = hill
     passes = []
-    for by in (1, landscape.shape[1]):
+    for by in reversed(_strides(landscape)):
         other = hills[where + by]
         at = np.flatnonzero((other >= 0) & (other != hill))
         pair = np.minimum(hill[at], other[at]) * len(summits) + np.maximum(hill[at], other[at])

@@ -1,47 +1,92 @@
 """From an image to labelled particles."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from nuscope.analyze.kernels.levels import otsu_level
-from nuscope.analyze.sizing.kernels.outlines import Outlines, half_height_outlines
-from nuscope.analyze.sizing.kernels.scene import survey
+from nuscope.analyze.sizing.kernels.consensus import agree, with_exact_outlines
+from nuscope.analyze.sizing.kernels.outlines import half_height_outlines
+from nuscope.analyze.sizing.kernels.plainness import Plainness, is_featureless, plainness
+from nuscope.analyze.sizing.kernels.scene import Scene, survey
 from nuscope.analyze.sizing.kernels.splitting import label_particles
+from nuscope.analyze.sizing.kernels.views import MOST_PIXELS, WELL_SEEN_PX, views_of
+
+_PLAIN_SHARE, _FAIR_SHARE = 0.97, 0.7
+_CONVINCING_SCORE = 0.95
 
 
 @dataclass(frozen=True)
 class Segmentation:
-    """`clarity` is the particles' contrast over the noise, where that was measured."""
+    """`method` is the one that was used. Where they were measured, `clarity` is the particles'
+    contrast over the noise, and `reliability` the F1 score to expect."""
 
     labels: np.ndarray
-    dark: bool
+    method: str
     clarity: float | None = None
+    reliability: float | None = None
 
 
 def segment(
     image: np.ndarray, step: tuple[float, ...], method: str, dark: bool | None, separate: bool
 ) -> Segmentation:
-    """Label the particles of a finite image whose pixels measure `step` (y, x)."""
+    """Label the particles of a finite image whose pixels measure `step` (y, x).
+
+    With the method "labels" the image is a mask.
+    """
     values, least_noise = _as_float(image)
     if least_noise is None:
-        return Segmentation(np.zeros(image.shape, np.int32), bool(dark))
+        return Segmentation(np.zeros(image.shape, np.int32), method)
     # Necks and edges are judged on square pixels.
     rows, columns = (round(n * s / min(step)) for n, s in zip(image.shape, step, strict=True))
     if (rows, columns) != image.shape:
         values = cv2.resize(values, (columns, rows))
-    scene = survey(values, dark, least_noise)
-    if method == "otsu":
-        level = otsu_level(values)
+    if method == "labels":
+        mask = (values > 0.5).view(np.uint8)
+        found = Segmentation(label_particles(mask, mask.copy() if separate else None), method)
+    elif method == "otsu":
+        scene, level = survey(values, dark, least_noise), otsu_level(values)
         mask = (values <= level if scene.dark else values > level).view(np.uint8)
-        outlines = Outlines(mask, mask.copy())
+        labels = label_particles(mask, mask.copy() if separate else None)
+        found = Segmentation(labels, method, scene.clarity or None)
     else:
-        outlines = half_height_outlines(scene)
-    labels = label_particles(outlines.mask, outlines.cores if separate else None)
+        found = _outlined(values, survey(values, dark, least_noise), method, dark)
+    labels = found.labels
+    if not separate:
+        labels = cv2.connectedComponents((labels > 0).view(np.uint8), connectivity=4)[1]
     if labels.shape != image.shape:
         labels = cv2.resize(labels, image.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-    return Segmentation(labels, scene.dark, scene.clarity or None)
+    if method == "labels":
+        labels *= image > 0  # holes were filled only to find the necks
+    return Segmentation(labels, found.method, found.clarity, found.reliability)
+
+
+def _outlined(values: np.ndarray, scene: Scene, method: str, dark: bool | None) -> Segmentation:
+    """Half-height outlines where they plainly explain the image; elsewhere the network decides
+    what is a particle, and takes over those outlines that fit."""
+    outlines = half_height_outlines(scene)
+    labels = label_particles(outlines.mask, outlines.cores)
+    plain = plainness(labels, scene)
+    trust = plain.rounded * (1 if plain.explained else 0.7) if plain.count else None
+    simple = Segmentation(labels, "half_height", scene.clarity or None, trust)
+    if method == "half_height" or (method == "auto" and _suffices(plain, values.size)):
+        return simple
+    agreed = agree(views_of(values, plain.diameter * (plain.rounded > _FAIR_SHARE)), values.shape)
+    found = agreed.labels > 0
+    if agreed.best_score < _CONVINCING_SCORE and (not plain.diameter or is_featureless(values)):
+        return Segmentation(np.zeros_like(labels), "network")
+    if dark is not None and found.any() and dark != (values[found].mean() < values.mean()):
+        return simple
+    sure = plain.typical & (plain.explained and plain.rounded > _FAIR_SHARE)
+    labels = with_exact_outlines(agreed.labels, labels, sure)
+    return Segmentation(labels, "network", None, agreed.reliability)
+
+
+def _suffices(plain: Plainness, pixels: int) -> bool:
+    too_fine = plain.diameter * math.sqrt(MOST_PIXELS / pixels) < WELL_SEEN_PX
+    return plain.explained and plain.rounded >= (_FAIR_SHARE if too_fine else _PLAIN_SHARE)
 
 
 def _as_float(image: np.ndarray) -> tuple[np.ndarray, float | None]:

@@ -48,10 +48,11 @@ def _split(labels: np.ndarray, count: int, cores: np.ndarray) -> None:
     y, x, shape, origin = _packed(y, x, labels[y, x], count, labels.shape[1])
     where = y * shape[1] + x
     landscape = _landscape(shape, where, cores.ravel()[origin])
-    labels.ravel()[origin] = count + label_hills(landscape, where, _no_neck)
+    labels.ravel()[origin] = count + label_hills(landscape, where, no_neck)
 
 
-def _no_neck(top: float, saddle: float) -> bool:
+def no_neck(top: float, saddle: float) -> bool:
+    """Of distances from the outline, in pixels."""
     return top - saddle < _NECK_PX + _NECK_SHARE * top or top < 1.5
 
 

@@ -1,5 +1,6 @@
-"""The particles that the network sees in an image at one magnification."""
+"""The particles that the network sees in an image at rising magnifications."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -7,7 +8,12 @@ import numpy as np
 
 from nuscope.analyze.sizing.kernels.hills import label_hills
 from nuscope.analyze.sizing.kernels.network import predict
+from nuscope.model.caller import progress
 
+MOST_PIXELS = 2_500_000
+WELL_SEEN_PX = 14
+_FIRST_SIDE, _LAST_SIDE, _RISE, _MOST_ZOOM = 72, 550, 1.5, 2.5
+_AMPLY_SEEN_PX, _GOOD_QUALITY = 30, 0.6
 _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 _LEAST_DIP, _LEAST_TOP = 0.22, 0.3
 
@@ -22,13 +28,28 @@ class View:
     area: np.ndarray
 
 
-def look(image: np.ndarray, zoom: float) -> View:
+def views_of(image: np.ndarray, expected_px: float) -> list[View]:
+    """From coarse to fine, until the particles are seen well; `expected_px` is 0 if not known."""
+    side = math.sqrt(image.size)
+    most = min(math.sqrt(MOST_PIXELS) / side, _MOST_ZOOM)
+    zoom, views = min(_FIRST_SIDE / side, most / _RISE**2), []
+    while zoom <= most * 1.001:
+        progress(zoom, most, "looking for particles")
+        views.append(view := _look(image, zoom))
+        good = view.area[view.quality > _GOOD_QUALITY]
+        small, usual = 2 * np.sqrt(np.quantile(good, (0.1, 0.5)) / np.pi) if len(good) else (0, 0)
+        amply = small > _AMPLY_SEEN_PX and len(views) >= 4
+        finer = 0 < expected_px * zoom < WELL_SEEN_PX or (0 < usual < WELL_SEEN_PX and zoom < 1.5)
+        if (amply and not finer) or (zoom * side > 0.9 * _LAST_SIDE and not finer):
+            break
+        zoom *= _RISE
+    return views
+
+
+def _look(image: np.ndarray, zoom: float) -> View:
     size = [max(round(side * zoom), 8) for side in image.shape[::-1]]
     seen = cv2.resize(image, size, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC)
-    return view_of(*predict(seen))
-
-
-def view_of(chance: np.ndarray, depth: np.ndarray) -> View:
+    chance, depth = predict(seen)
     depth = cv2.GaussianBlur(depth, (5, 5), 0.7)
     landscape = np.pad(np.where(chance > 0.5, depth, -np.inf), 1, constant_values=-np.inf)
     where, framed = np.flatnonzero(landscape >= 0), np.zeros(landscape.shape, np.int32)
@@ -55,3 +76,13 @@ def view_of(chance: np.ndarray, depth: np.ndarray) -> View:
 
 def _one_particle(top: float, saddle: float) -> bool:
     return top - saddle < _LEAST_DIP * top or top < _LEAST_TOP
+
+
+def enlarged(labels: np.ndarray, chance: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Labels on another grid, with smooth outlines where `chance` passes one half."""
+    if labels.shape == shape:
+        return labels
+    grown = cv2.dilate(labels.astype(np.float32), np.ones((3, 3), np.uint8)).astype(np.int32)
+    nearest = np.where(labels > 0, labels, grown)
+    nearest = cv2.resize(nearest, shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    return nearest * (cv2.resize(chance, shape[::-1]) > 0.5)

@@ -21,7 +21,7 @@ _MOST_SHIFT = 0.3  # of the field
 class Tiles:
     """Squares of the disc. `pixels` lists their flat indices, each tile's from its `starts`.
 
-    `cells` is each tile's place on the grid, and `centres` its offset in units of the disc's radius.
+    `cells` is each tile's place on the grid, and `centres` its offset in disc radii.
     A tile whose centre is within `reach` of a disc's lies clear of its edge.
     """
 
@@ -35,7 +35,7 @@ class Tiles:
 
 @dataclass(frozen=True)
 class ShiftModel:
-    """shift = centre @ `coefficients`, whose `covariance` is flat. `measured` is each tile's own."""
+    """shift = centre @ `coefficients`, whose `covariance` is flat. `measured` is by tile."""
 
     coefficients: np.ndarray
     covariance: np.ndarray

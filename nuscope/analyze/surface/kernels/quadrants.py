@@ -37,10 +37,10 @@ def ring_order(images: np.ndarray) -> list[int]:
 def lean(ring: np.ndarray, usable: np.ndarray) -> Lean:
     """Of four images in ring order. One unusable quadrant is made up from the other three."""
     ring = np.where(usable, ring, 0)
-    gains = _gains(ring, usable.all(axis=0))
+    missing = 4 - usable.sum(axis=0)
+    gains = _gains(ring, missing == 0)
     ring /= gains[:, None, None]
     mismatch = np.tensordot(_ALTERNATE, ring, 1)
-    missing = 4 - usable.sum(axis=0)
     if missing.any():
         ring -= _ALTERNATE[:, None, None] * mismatch * (~usable & (missing == 1))
     total = ring.sum(axis=0)

@@ -1,0 +1,73 @@
+"""Whether an image is plainly what the half-height outlines take it for: even, rounded particles
+on an even ground."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from nuscope.analyze.sizing.kernels.scene import Scene
+from nuscope.analyze.sizing.kernels.shapes import Runs
+
+_ELLIPTICAL, _MOST_ELONGATION = 0.97, 1.45
+_MOST_UNEXPLAINED = 0.04
+
+
+@dataclass(frozen=True)
+class Plainness:
+    """`rounded` is the share of whole regions that look like one particle; `diameter` that of the
+    regions that hold half the area; `explained` says that little else stands out.
+    `typical` marks, by label, the rounded regions that are not far smaller than that."""
+
+    count: int
+    typical: np.ndarray
+    rounded: float
+    diameter: float
+    explained: bool
+
+
+def plainness(labels: np.ndarray, scene: Scene) -> Plainness:
+    runs = Runs.of(labels)
+    count = int(runs.label.max(initial=0)) + 1
+    area, _, _, yy, xx, yx = runs.moments(count)
+    top, left, bottom, right = runs.bounds(count)
+    real = area >= 5
+    if not real.any():
+        return Plainness(0, real, 0.0, 0.0, False)
+    whole = real & (top > 0) & (left > 0) & (bottom < len(labels) - 1) & (right < len(labels.T) - 1)
+    root = np.sqrt(np.maximum(yy * xx - yx**2, 1e-9))
+    elongation = ((xx + yy) / 2 + np.hypot((xx - yy) / 2, yx)) / root
+    slack = 1 / np.sqrt(np.maximum(area, 1))  # pixels and noise roughen small outlines
+    rounded = area > (_ELLIPTICAL - 0.3 * slack) * 4 * np.pi * root
+    rounded &= elongation < _MOST_ELONGATION + slack
+    usual = np.quantile(area[real], 0.5, weights=area[real], method="inverted_cdf")
+    return Plainness(
+        int(whole.sum()),
+        real & rounded & (area > usual / 6),
+        float(rounded[whole].mean()) if whole.any() else 0.0,
+        float(2 * np.sqrt(usual / np.pi)),
+        _explained(labels, scene),
+    )
+
+
+def _explained(labels: np.ndarray, scene: Scene) -> bool:
+    stride = 1 + int(labels.size**0.5) // 1024
+    covered, height = (
+        (labels[::stride, ::stride] > 0).view(np.uint8),
+        scene.height[::stride, ::stride],
+    )
+    near = cv2.dilate(covered, np.ones((2 * round((2 + 2 * scene.smoothing_px) / stride) + 1,) * 2))
+    limit = max(0.3 * scene.contrast, 4.5 * float(np.median(scene.noise)))
+    standing = np.count_nonzero((np.abs(height) > limit) & (near == 0))
+    return bool(standing < _MOST_UNEXPLAINED * np.count_nonzero(covered))
+
+
+def is_featureless(image: np.ndarray) -> bool:
+    """Whether the grey levels are as normal as those of grain, however coarse, once unshaded."""
+    zoom = min(512 / image.size**0.5, 1)
+    small = cv2.resize(image, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+    fine = cv2.GaussianBlur(small, (0, 0), 1.5)
+    detail = fine - cv2.blur(fine, (max(min(small.shape) // 4, 1) | 1,) * 2)
+    z = (detail - detail.mean()) / (detail.std() + 1e-30)
+    cubes = z * z * z
+    return bool(abs(cubes.mean()) < 0.35 and abs((cubes * z).mean() - 3) < 0.7 and abs(z).max() < 6)

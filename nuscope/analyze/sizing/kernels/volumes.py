@@ -1,0 +1,109 @@
+"""Finding, parting and measuring particles in a volume whose voxels measure `step` (z, y, x)."""
+
+import math
+
+import numpy as np
+from scipy import ndimage
+
+from nuscope.analyze.kernels.levels import otsu_level, robust_sigma
+from nuscope.analyze.sizing.kernels.hills import label_hills
+from nuscope.analyze.sizing.kernels.splitting import no_neck
+from nuscope.model.caller import progress
+
+Step = tuple[float, ...]
+_SMOOTHING = (0.0, 0.7, 1.1, 1.7)
+_CLEAR_CONTRAST, _LEAST_CONTRAST = 10.0, 4.5  # in units of the noise
+_LEAST_VOXELS_TO_PART = 30
+
+
+def half_height_mask(volume: np.ndarray, step: Step, dark: bool | None) -> tuple[np.ndarray, float]:
+    """What lies beyond half the particles' height, smoothed as far as noise demands; and that
+    height in units of the noise."""
+    values = np.subtract(volume, volume.flat[0], dtype=np.result_type(volume, np.float32))
+    values = values.astype(np.float32, copy=False)
+    for sigma in _SMOOTHING:
+        smooth = ndimage.gaussian_filter(values, [sigma * (min(step) / s) ** 0.5 for s in step])
+        ground, height, noise = _levels(smooth, dark)
+        if abs(height) > _CLEAR_CONTRAST * noise:
+            break
+    if abs(height) <= _LEAST_CONTRAST * noise:
+        return np.zeros(volume.shape, bool), 0.0
+    level = ground + height / 2
+    return smooth > level if height > 0 else smooth < level, abs(height) / max(noise, 1e-30)
+
+
+def _levels(volume: np.ndarray, dark: bool | None) -> tuple[float, float, float]:
+    """The ground, the particles' signed height above it, and the ground's noise."""
+    sample = volume.ravel()[:: volume.size // 1_000_000 | 1]
+    if dark is None:
+        dark = bool(np.mean((sample - sample.mean()) ** 3, dtype=float) < 0)
+    sample = -sample if dark else sample
+    below = sample[sample <= otsu_level(sample)]
+    ground, noise = float(np.median(below)), robust_sigma(below)
+    if len(below) < 0.7 * len(sample) and np.median(sample) - ground < 1.5 * noise:
+        # Otsu's level has cut through the ground itself: particles are few, or absent.
+        ground, noise = float(np.median(sample)), robust_sigma(sample)
+    standing = sample[sample > ground + 4 * noise] - ground
+    if len(standing) < 3e-4 * len(sample):
+        return 0.0, 0.0, noise
+    standing = standing[standing >= np.quantile(standing, 0.9) / 2]
+    # Blurred rims make up the lower part, and noise spreads the upper.
+    height = float(np.quantile(standing, 0.8)) - 0.6 * noise
+    return (-ground, -height, noise) if dark else (ground, height, noise)
+
+
+def label_volume(mask: np.ndarray, step: Step, separate: bool) -> np.ndarray:
+    """Label a mask; with `separate`, part touching particles at their necks."""
+    labels, count = ndimage.label(mask)
+    boxes = ndimage.find_objects(labels) if separate else []
+    pixel = tuple(s / math.prod(step) ** (1 / 3) for s in step)
+    for number, box in enumerate(boxes, 1):
+        progress(number, len(boxes), "parting particles")
+        inside = labels[box] == number
+        if np.count_nonzero(inside) < _LEAST_VOXELS_TO_PART:
+            continue
+        framed = np.pad(inside, 1)
+        solid = ndimage.binary_fill_holes(framed)
+        distance = ndimage.distance_transform_edt(solid, pixel).astype(np.float32)
+        landscape = ndimage.gaussian_filter(distance, [0.7 / side for side in pixel], radius=2)
+        landscape[~framed] = -np.inf
+        hills = label_hills(landscape, np.flatnonzero(framed), no_neck, pixel)
+        parts = np.unique(hills, return_inverse=True)[1]
+        labels[box][inside] = np.where(parts, count + parts, number)
+        count += int(parts.max())
+    return labels
+
+
+def bounds(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """By label from 0, which is left empty: voxels, and the first and last index on each axis."""
+    boxes = [None, *ndimage.find_objects(labels)]
+    voxels, ends = np.zeros(len(boxes)), np.zeros((len(boxes), 3, 2), np.intp)
+    for number, box in enumerate(boxes):
+        if box is not None:
+            voxels[number] = np.count_nonzero(labels[box] == number)
+            ends[number] = [(side.start, side.stop - 1) for side in box]
+    return voxels, ends[..., 0].T, ends[..., 1].T
+
+
+def measure_volume(labels: np.ndarray, volume: np.ndarray, step: Step) -> dict[str, np.ndarray]:
+    """Of consecutive labels from 1. Axes are those of the ellipsoid of equal moments."""
+    boxes, sides = ndimage.find_objects(labels), np.array(step)
+    size, intensity = np.zeros((2, len(boxes)))
+    centres, spreads = np.zeros((len(boxes), 3)), np.zeros((len(boxes), 3, 3))
+    for at, box in enumerate(boxes):
+        inside = labels[box] == at + 1
+        points = (np.argwhere(inside) + [side.start for side in box]) * sides
+        size[at], centres[at] = len(points) * sides.prod(), points.mean(axis=0)
+        points -= centres[at]
+        spreads[at] = points.T @ points / len(points) + np.diag(sides**2 / 12)
+        intensity[at] = volume[box][inside].mean(dtype=float)
+    minor, middle, major = 2 * np.sqrt(5 * np.linalg.eigvalsh(spreads)).T
+    return {
+        "volume": size,
+        "eq_diameter": np.cbrt(6 * size / np.pi),
+        "major": major,
+        "middle": middle,
+        "minor": minor,
+        "aspect_ratio": major / minor,
+        "mean_intensity": intensity,
+    } | {f"centroid_{name}": centres[:, at] for at, name in enumerate("zyx")}

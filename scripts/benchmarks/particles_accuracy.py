@@ -1,0 +1,82 @@
+"""Particle sizing: accuracy on synthetic scenes and volumes, and on EMPS if the corpus is there."""
+
+import os
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+import nuscope
+from fixtures.particles import SCENES, discs, f1_score, instance_f1, spheres
+from scripts.benchmarks.harness import Row
+
+_HARDER = {
+    "10 px, half touching": {"diameter": 10, "touching": 0.5, "count": 300},
+    "chains of five": {"touching": 1, "group": 5, "reach": 0.9},
+    "noisy and half touching": {"touching": 0.5, "noise": 0.5, "reach": 0.9},
+    "deeply overlapping": {"touching": 0.6, "reach": 0.75},
+}
+
+
+def _measure(pixels, step=(1, 1)):
+    axes = map(nuscope.Axis, "zyx"[-pixels.ndim :], pixels.shape, step, ["nm"] * 3)
+    return nuscope.analyze.particles(nuscope.Dataset(pixels, tuple(axes)))
+
+
+def _scenes():
+    for name, scene in (SCENES | _HARDER).items():
+        scores, errors = [], []
+        for seed in range(100, 110):
+            truth = discs(seed, **scene)
+            table = _measure(truth.image).table
+            centres = np.c_[table["centroid_y_nm"], table["centroid_x_nm"]]
+            scores.append(f1_score(truth, centres, table["eq_diameter_nm"]))
+            errors.append(np.median(table["eq_diameter_nm"]) / np.median(truth.diameters) - 1)
+        yield Row(f"{name}: least F1 of 10 scenes", min(scores), "")
+        yield Row(f"{name}: mean error of the median diameter", 100 * np.mean(errors), "%")
+
+    results = [_measure(discs(seed, 384, 60, cut=True).image).values for seed in range(300)]
+    for name, z in (("d10", -1.2816), ("d50", 0), ("d90", 1.2816)):
+        truth = 20 * np.exp(0.2 * z)
+        covered = [values[name].ci95[0] <= truth <= values[name].ci95[1] for values in results]
+        yield Row(f"coverage of the interval of {name}, 300 scenes", 100 * np.mean(covered), "%")
+
+
+def _volumes():
+    counts, errors = [], []
+    for seed in range(10):
+        cover, _, diameters = spheres(seed, touching=0.5)
+        noise = 0.25 * np.random.default_rng(seed).standard_normal(cover.shape)
+        result = _measure(cover + noise, (2, 1, 1))
+        counts.append(result.rows / len(diameters))
+        errors.append(result.values["d50"].value / np.median(diameters) - 1)
+    yield Row("volumes, half touching, voxels 2 × 1 × 1: found", 100 * np.mean(counts), "%")
+    yield Row("the same: mean error of the median diameter", 100 * np.mean(errors), "%")
+
+
+def _real(folder):
+    rows = []
+    for masks in sorted(folder.glob("*_labels.png")):
+        image = nuscope.load(str(masks).replace("_labels", ""))
+        result = nuscope.analyze.particles(image, exclude_border=False)
+        truth = cv2.imread(str(masks), cv2.IMREAD_UNCHANGED)
+        areas = np.bincount(truth.ravel())[1:], np.bincount(result.data.array.ravel())[1:]
+        true, found = (np.median(np.sqrt(area[area > 0])) if area.any() else 0 for area in areas)
+        warned = any("unreliable" in warning for warning in result.warnings)
+        told = result.values["reliability"].value or 0
+        rows.append((instance_f1(truth, result.data.array), told, warned, found / true - 1))
+    scores, told, warned, errors = np.transpose(rows)
+    yield Row(f"EMPS, {len(rows)} images: mean instance F1 at IoU 0.5", scores.mean(), "")
+    yield Row("standard error of that mean", scores.std(ddof=1) / len(rows) ** 0.5, "")
+    yield Row(f"mean F1 of the {warned.sum():.0f} with a warning", scores[warned > 0].mean(), "")
+    yield Row("mean F1 of the rest", scores[warned == 0].mean(), "")
+    yield Row("least F1 of the rest", scores[warned == 0].min(), "")
+    yield Row("correlation of reliability with F1", np.corrcoef(told, scores)[0, 1], "")
+    yield Row("median error of the median diameter", 100 * np.median(errors), "%")
+
+
+def run(folder):
+    if corpus := os.environ.get("NUSCOPE_CORPUS"):
+        yield from _real(Path(corpus, "science/particles"))
+    yield from _scenes()
+    yield from _volumes()

@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+from scipy import ndimage
+from scipy.spatial import cKDTree
+
+from fixtures.particles import discs, spheres
+from nuscope.analyze import figures, particles, threshold
+from nuscope.model.errors import InvalidArgument, MissingInput
+
+
+@pytest.mark.parametrize("step", [(2.0, 1.0, 1.0), (1.0, 1.3, 1.0), (3.0, 1.0, 1.0)])
+@pytest.mark.parametrize("look", ["mask", "bright", "dark and noisy"])
+def test_touching_spheres_on_oblong_voxels(dataset, step, look):
+    shape = tuple(int(90 / side) for side in step)
+    cover, centres, diameters = spheres(1, shape, step, count=14, touching=0.5)
+    noise = np.random.default_rng(0).standard_normal(shape)
+    volume = {
+        "mask": (cover > 0.5).astype(np.uint8) * 255,
+        "bright": 50 + 100 * ndimage.gaussian_filter(cover, 0.5) + 4 * noise,
+        "dark and noisy": 200 - 60 * cover + 25 * noise,
+    }[look]
+    result = particles(dataset(volume, step))
+    found = np.transpose([result.table[f"centroid_{axis}_nm"] for axis in "zyx"])
+    distance, nearest = cKDTree(found).query(centres)
+    assert result.rows == 14 and distance.max() < 1
+    assert result.table["eq_diameter_nm"][nearest] == pytest.approx(diameters, rel=0.06)
+    assert result.values["d50"].value == pytest.approx(np.median(diameters), rel=0.025)
+    assert result.values["volume_fraction"].value == pytest.approx(cover.mean(), rel=0.08)
+
+
+def test_the_axes_of_an_ellipsoid(dataset):
+    z, y, x = np.ogrid[-24:24:2.0, -30:30:1.0, -40:40:0.5]
+    result = particles(dataset((z / 15) ** 2 + (y / 10) ** 2 + (x / 30) ** 2 < 1, (2, 1, 0.5)))
+    expected = {"major_nm": 60, "middle_nm": 30, "minor_nm": 20, "volume_nm3": 6000 * np.pi}
+    assert {n: result.table[n].item() for n in expected} == pytest.approx(expected, rel=0.02)
+    assert figures.png(result, 300).startswith(b"\x89PNG")
+
+
+def test_a_blank_volume_has_none_and_a_stack_is_no_volume(dataset):
+    noise = np.random.default_rng(0).standard_normal((30, 60, 60))
+    assert particles(dataset(noise)).rows == particles(dataset(0 * noise)).rows == 0
+    with pytest.raises(MissingInput, match="slice thickness"):
+        particles(dataset(noise, unit=(None, "nm", "nm"), names=("frame", "y", "x")))
+
+
+def test_a_mask_from_threshold_is_measured_as_it_is(dataset):
+    scene = discs(4, 256, 30, touching=0.4)
+    mask = threshold(dataset(scene.image))
+    result = particles(mask)
+    assert result.rows == 30 and particles(mask, separate=False).rows == 24
+    assert np.array_equal(result.data.array > 0, mask.data.array > 0)
+
+
+def test_labelled_particles_are_kept_and_phases_are_asked_for(dataset):
+    labels = np.zeros((64, 64), np.uint16)
+    labels[5:15, 5:15], labels[5:15, 15:35], labels[30:60, 20:30] = 7, 300, 9
+    assert particles(dataset(labels)).table["area_nm2"].tolist() == [100, 300, 200]
+    labels[40:50, 40:50] = labels[20:25, 50:55] = 7
+    phases = dataset(labels, name="labels")
+    with pytest.raises(MissingInput, match="0, 7, 9, 300"):
+        particles(phases)
+    assert sorted(particles(phases, phase=7).table["area_nm2"]) == [25, 100, 100]
+    with pytest.raises(InvalidArgument, match="label 8"):
+        particles(phases, phase=8)
