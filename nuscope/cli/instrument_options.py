@@ -45,11 +45,12 @@ def connected(arguments: Namespace) -> Iterator["Guard | None"]:
         return
     with _connect(arguments, arguments.read_only) as guard:
 
-        def end(number: int, _: object) -> None:
-            # On a thread, as the interrupted code may hold a lock that closing needs.
-            threading.Thread(target=lambda: (guard.close(), os._exit(128 + number))).start()
+        def end() -> None:
+            guard.close()
+            os._exit(128 + signal.SIGTERM)
 
-        signal.signal(signal.SIGTERM, end)
+        # On a thread, as the code that the signal interrupts may hold a lock that closing needs.
+        signal.signal(signal.SIGTERM, lambda *_: threading.Thread(target=end).start())
         yield guard
 
 

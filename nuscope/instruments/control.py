@@ -85,6 +85,9 @@ class Control:
 
     def read(self) -> State:
         state = self.last_state = self.completed(self.driver.read())
+        if closed := {n for n in tuple(self._opened) if state.get(n) == self._safe(n)}:
+            self._opened -= closed
+            self._meter()
         return state
 
     def completed(self, state: State) -> State:
@@ -118,8 +121,6 @@ class Control:
                     f"not the {spell(value, parameter.unit)} that was asked for.",
                     "The instrument may have a limit of its own. Nothing was tried again.",
                 )
-            if value == parameter.safe:
-                self._opened.discard(name)
         finally:
             self._meter()
         self.log.try_add("read back", parameter=name, value=after.get(name))
@@ -168,10 +169,14 @@ class Control:
 
     def _send(self, name: str, send: Callable[[], None]) -> State:
         self.touched = True
+        sent = False
         try:
             send()
+            sent = True
             return self.read()
-        except NoReply as error:
+        except Fault as error:
+            if not sent and not isinstance(error, NoReply):
+                raise
             # It may still be moving, so no later check could trust what it reads.
             self.stop(f"{name} was not confirmed")
             raise Unconfirmed(
@@ -189,6 +194,9 @@ class Control:
                 f"The instrument went outside its limits, and is stopped. {error.message}",
                 "Have the operator check it and bring it back.",
             ) from error
+
+    def _safe(self, name: str) -> str | None:
+        return self.description.by_name[name].safe
 
     def _meter(self) -> None:
         self._illumination.update(self.driver.dose_rate(self.last_state) if self._opened else None)

@@ -24,6 +24,7 @@ class Guard:
 
     def __init__(self, control: Control) -> None:
         self.control = control
+        self._closed = False
         self.procedures = procedures_for(control.description)
         control.log.try_add(
             "connected",
@@ -44,7 +45,7 @@ class Guard:
         parameters = {p.name: control.limits.to_json(p) for p in description.parameters}
         procedures: Answer = {name: found.to_json() for name, found in self.procedures.items()}
         procedures["resume"] = {"about": "Ask a person to lift a stop.", "params": {}}
-        answer = {
+        answer: Answer = {
             "instrument": control.name,
             "technique": description.metadata.technique,
             "simulated": bool(description.metadata.simulated),
@@ -153,6 +154,9 @@ class Guard:
     def close(self) -> None:
         """End any run, let it seal what it has, and leave the instrument safe."""
         control = self.control
+        if self._closed:
+            return
+        self._closed = True
         control.cancel.set()
         if not control.read_only and control.touched:
             control.make_safe("the connection was closed")
@@ -219,13 +223,12 @@ class Guard:
         return {"outcome": "done", "stopped": control.latch.reason is not None}
 
     def _approve(self, plan: Plan, context: str = "") -> None:
-        if plan.hazards:
-            action = f"on {self.control.name}, {'; '.join(plan.hazards.values())}{context}"
+        if hazards := plan.hazards():
+            action = f"on {self.control.name}, {hazards}{context}"
             self.control.log.add("approved", action=action, by=self.control.approvals.take(action))
 
     def _rehearsed(self, plan: Plan) -> Answer:
         answer: Answer = {"outcome": "done", "dry_run": True}
-        if plan.hazards:
-            hazards = "; ".join(plan.hazards.values())
+        if hazards := plan.hazards():
             answer |= {"outcome": "needs_approval", "message": f"A person must approve {hazards}."}
         return answer

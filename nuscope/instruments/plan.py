@@ -65,19 +65,17 @@ class Plan(Steps):
         super().__init__(control, state)
         self.seconds = self.dose = 0.0
         self.nbytes = 0
-        self.hazards: dict[tuple[str, Setting | None], str] = {}
+        self._hazardous: dict[str, list[Setting]] = {}
 
     def _write(self, name: str, value: Setting) -> None:
-        before, self.state = self.state, self.control.check_write(name, value, self.state)
-        if why := self.control.limits.hazard(name, value):
-            unit = self.description.by_name[name].unit
-            move = f"from {spell(before.get(name), unit)} to {spell(value, unit)}"
-            self.hazards[name, value] = f"{name} {move} ({why})"
+        self.state = self.control.check_write(name, value, self.state)
+        if self.control.limits.hazard(name, value):
+            self._hazardous.setdefault(name, []).append(value)
 
     def act(self, name: str) -> None:
         self.control.limits.check_action(name)
-        if why := self.control.limits.hazard(name):
-            self.hazards[name, None] = f"{name} ({why})"
+        if self.control.limits.hazard(name):
+            self._hazardous[name] = []
 
     def acquire(self, shot: Shot, times: int = 1, *, kept: bool = True) -> None:
         budgets = self.control.budgets
@@ -92,6 +90,27 @@ class Plan(Steps):
     def wait(self, seconds: float) -> None:
         self.seconds += max(seconds, 0.0)
         self.control.budgets.check_run(self.frames, self.seconds)
+
+    def hazards(self) -> str:
+        """What a person must approve, in words; empty if nothing."""
+        phrases = []
+        for name, values in self._hazardous.items():
+            move = ""
+            if values:
+                unit = self.description.by_name[name].unit
+                ends = values if isinstance(values[0], str) else [min(values), max(values)]
+                targets = " and ".join(spell(end, unit) for end in dict.fromkeys(ends))
+                move = f" from {spell(self.start.get(name), unit)} to {targets}"
+            why = self.control.limits.hazard(name, values[0] if values else None)
+            phrases.append(f"{name}{move} ({why})")
+        return "; ".join(phrases)
+
+    def shows(self, name: str, value: Setting | None) -> bool:
+        """Whether `hazards` covers this change, or with no value this action."""
+        values = self._hazardous.get(name)
+        if values is None or value is None or isinstance(value, str):
+            return values is not None and (value is None or value in values)
+        return min(map(float, values)) <= value <= max(map(float, values))
 
     def estimate(self) -> dict[str, object]:
         dose = {"value": self.dose, "unit": self.description.dose_unit}

@@ -38,11 +38,11 @@ class WrittenEnvelope(_Section):
 
 class WrittenBudgets(_Section):
     dose: Quantity = None
-    frames: int = Field(2000, ge=0)
+    frames: int = Field(default=2000, ge=0)
     duration: Quantity = "1 h"
     frame_time: Quantity = "30 s"
     open_time: Quantity = "10 s"
-    disk_gb: float = Field(10, ge=0, allow_inf_nan=False)
+    disk_gb: float = Field(default=10, ge=0, allow_inf_nan=False)
 
 
 class Profile(_Section):

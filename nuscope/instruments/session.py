@@ -50,7 +50,7 @@ class Session(Steps):
             self.warnings.append(sentence)
 
     def _check_approved(self, name: str, value: Setting | None) -> None:
-        if self.control.limits.hazard(name, value) and (name, value) not in self._plan.hazards:
+        if self.control.limits.hazard(name, value) and not self._plan.shows(name, value):
             raise Refused(
                 f"This change of {name} needs approval, and was not in the plan.",
                 "Make it with instrument_set.",

@@ -8,7 +8,7 @@ from nuscope.instruments.outcomes import Answer, answer_to
 from nuscope.instruments.plan import Plan
 from nuscope.instruments.procedure import Run
 from nuscope.instruments.session import Session
-from nuscope.model.caller import current
+from nuscope.model.caller import calling, current
 from nuscope.model.errors import Declined, NuscopeError
 from nuscope.model.jsonable import plain
 
@@ -41,7 +41,8 @@ class Task:
             try:
                 if not unharmed:
                     control.make_safe(f"{self.name} ended early")
-                answer = self._conclude(session, answer)
+                with calling(cancel=None, on_progress=None):  # a stop must not stop the sealing
+                    answer = self._conclude(session, answer)
             finally:
                 control.release()
         return plain(answer)

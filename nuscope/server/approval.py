@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
 _FORM = {
     "type": "object",
-    "properties": {"approve": {"type": "boolean", "title": "Allow this once", "default": False}},
-    "required": ["approve"],
+    "properties": {"value": {"type": "boolean", "title": "Allow this once", "default": False}},
+    "required": ["value"],
 }
 
 
@@ -44,7 +44,7 @@ async def approved(guard: "Guard", command: Callable[[], dict[str, Any]]) -> Any
         except MCPError:
             return answer
     accepted = isinstance(reply, ElicitResult) and reply.action == "accept" and reply.content
-    if not (accepted and accepted.get("approve") is True):
+    if not (accepted and all(each is True for each in accepted.values())):
         return guard.deny(ticket)
     guard.control.approvals.grant(ticket, "the client's user")
     return await to_thread.run_sync(command, abandon_on_cancel=True)

@@ -78,8 +78,8 @@ class SimLight(Simulator):
         return stage - self._drift * self.time_s
 
     def focus_error_um(self) -> float:
-        """The truth about the focus in the middle of the image."""
-        return self._focal_height() - self.slide.level(self.centre_um())
+        """The truth about the focus, from the mean height of the cells in the field."""
+        return self._focal_height() - self.slide.level(self.centre_um(), self._field_um)
 
     def derive(self, state: State) -> State:
         return {"pixel_size": _CAMERA_PIXEL_UM / _LENSES[str(state["objective"])].magnification}
@@ -109,8 +109,7 @@ class SimLight(Simulator):
         channel = str(self.values["channel"])
         if channel == "brightfield":
             return
-        field_um = _CAMERA_PX * _CAMERA_PIXEL_UM / self._lens.magnification
-        self.slide.bleach(channel, self.centre_um(), field_um, dose)
+        self.slide.bleach(channel, self.centre_um(), self._field_um, dose)
         if self.slide.stain_left[channel].min(initial=1) < 0.5:
             self.damage.append(f"More than half of {channel} is bleached.")
 
@@ -132,6 +131,10 @@ class SimLight(Simulator):
     @property
     def _lens(self) -> _Lens:
         return _LENSES[str(self.values["objective"])]
+
+    @property
+    def _field_um(self) -> float:
+        return _CAMERA_PX * _CAMERA_PIXEL_UM / self._lens.magnification
 
     def _focal_height(self) -> float:
         return self._stage_um["stage_z"] - self._focus_um + self._sinking * self.time_s

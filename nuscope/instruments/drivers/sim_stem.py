@@ -8,7 +8,6 @@ from pydantic import FiniteFloat
 
 from nuscope.instruments.driver import Cost, Description, Setting, Shot, State
 from nuscope.instruments.drivers import _stem
-from nuscope.instruments.outcomes import Fault
 from nuscope.instruments.simulation import scattering
 from nuscope.instruments.simulation.grid import FILM_NM, Grid, View
 from nuscope.instruments.simulation.optics import turned
@@ -109,8 +108,6 @@ class SimStem(Simulator):
         return _stem.dose_rate(state | self.derive(state))
 
     def cost(self, shot: Shot, state: State) -> Cost:
-        if state["column_valve"] != "open":
-            raise Fault("The column valve is closed, so there is no beam.", "Open column_valve.")
         if shot.kind == "image":
             pixels = _stem.side(shot, state)
             return _stem.scan_cost(state, pixels, shot.area, float(state["dwell"]), 2 * pixels**2)
@@ -118,7 +115,7 @@ class SimStem(Simulator):
             pixels = shot.pixels or _SCAN_4D_PX
             nbytes = 2 * (pixels * _CAMERA_PX) ** 2
             return _stem.scan_cost(state, pixels, shot.area, _CAMERA_US, nbytes)
-        return Cost(_STILL_S, _STILL_S * self.dose_rate(state), 4 * _RINGS_PX**2)
+        return _stem.scan_cost(state, 1, 1.0, 1e6 * _STILL_S, 4 * _RINGS_PX**2)
 
     def travel_s(self, name: str, distance: float) -> float:
         return distance / _SPEEDS.get(name, math.inf)

@@ -6,14 +6,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from nuscope.instruments.driver import Shot
-from nuscope.instruments.kernels.focus import Parabola, Sharpness, sharpness, stands_out, through
+from nuscope.instruments.kernels.focus import (
+    Pair,
+    Parabola,
+    Sharpness,
+    balance,
+    sharpness,
+    stands_out,
+    through,
+)
 from nuscope.instruments.plan import Plan, Steps
 from nuscope.instruments.quantities import Quantity
 from nuscope.instruments.session import Session
 from nuscope.model.errors import Declined, InvalidArgument
 from nuscope.model.result import Value
 
-_REDUCED_PX = 128
+_REDUCED_PX = 160
 _OVERSHOOT = 1.25
 _USUAL_REACH = {"defocus": "600 nm", "stage_z": "20 um"}
 _QUICK_SHARE = 0.25
@@ -78,24 +86,25 @@ class Focuser:
             raise _no_peak("the field is empty, too noisy or far out of focus")
         best = int(np.clip(np.argmax([score.value for score in scores]), 1, len(sweep) - 2))
         curve = self._inside(through(sweep[best - 1 : best + 2], scores[best - 1 : best + 2]))
+        pairs = []
         if not self.quick:
             arm = self._arm(curve, spacing / 5, spacing / 2)
             finer = [curve.vertex - arm, curve.vertex, curve.vertex + arm]
-            curve, spacing = self._inside(through(finer, scores_at(*finer))), arm
-        # Two frames at equal distances are equally blurred at the focus, whatever the curve's form.
+            scores = scores_at(*finer)
+            pairs.append(Pair(curve.vertex, arm, scores[0], scores[2]))
+            curve, spacing = self._inside(through(finer, scores)), arm
         arm = self._arm(curve, spacing / 2, spacing)
-        below, above = scores_at(curve.vertex - arm, curve.vertex + arm)
-        slope = 4 * curve.curvature * arm
-        correction = (below.blur - above.blur) / slope
-        error = math.hypot(below.blur_error / slope, above.blur_error / slope, correction / 4)
-        if abs(correction) > arm / 2 or error > arm / 8 or abs(curve.vertex) > self.reach:
+        pairs.append(Pair(curve.vertex, arm, *scores_at(curve.vertex - arm, curve.vertex + arm)))
+        offset, error = balance(pairs, curve.curvature)
+        if abs(offset - curve.vertex) > arm / 2 or error > arm / 8:
             raise _no_peak("the frames are too noisy, or disagree")
-        unit = session.description.by_name[self.name].unit
-        return Value.normal(centre + curve.vertex + correction, error, unit)
+        parameter = session.description.by_name[self.name]
+        error = math.hypot(error, parameter.tolerance / 2)
+        return Value.normal(centre + offset, error, parameter.unit)
 
     def _arm(self, curve: Parabola, least: float, most: float) -> float:
         room = _OVERSHOOT * self.reach - abs(curve.vertex)
-        return min(max(0.7 * curve.width, least), most, room)
+        return min(max(0.8 * curve.width, least), most, room)
 
     def _inside(self, curve: Parabola | None) -> Parabola:
         if curve is None or abs(curve.vertex) > self.reach:

@@ -47,8 +47,10 @@ class Schedule:
             plan.wait(time * self.interval_s - plan.seconds)
             for place in places:
                 self._go(plan, place)
-                for helper in filter(None, (self.focuser, self.tracker)):
-                    helper.rehearse(plan)
+                if self.focuser:
+                    self.focuser.rehearse(plan)
+                if self.tracker:
+                    self.tracker.rehearse(plan)
                 for _ in self._points(plan, home):
                     plan.acquire(Shot())
         self._go(plan, home)

@@ -41,7 +41,7 @@ class View:
         cos, sin = self.cos_sin
         return np.array([-self.shift[0], (-self.shift[1] - self.height * sin) / cos])
 
-    def depth(self, x: np.ndarray | float) -> np.ndarray | float:
+    def depth(self, x: np.ndarray) -> np.ndarray:
         cos, sin = self.cos_sin
         return self.height * cos - x * sin
 

@@ -33,9 +33,10 @@ class Slide:
         self._brightness = rng.uniform(0.7, 1.0, count)
         self._scatter = rng.uniform(-1, 1, (count, 8, 2))
 
-    def level(self, centre: np.ndarray) -> float:
-        """The height of the slide at a place."""
-        return float(centre @ _SLOPE)
+    def level(self, centre: np.ndarray, field: float) -> float:
+        """The mean height of the cells in a field."""
+        which, _ = self.cells(centre, field / 2)
+        return float(centre @ _SLOPE + (self.heights[which].mean() if len(which) else 0))
 
     def cells(self, centre: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
         return near(self.places, centre, np.full(2, reach), _PERIOD_UM)
