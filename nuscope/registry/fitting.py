@@ -35,12 +35,15 @@ def fitting(signals: Iterable[Dataset], sealed: bool) -> list[Skill]:
 
 def _suits(skill: Skill, kind: str, technique: str) -> float:
     theirs, ours = techniques(technique), techniques(skill.metadata["technique"])
-    # Among equals, a skill for many techniques is likelier to be meant than one for a few.
-    breadth = len(skill.listed("technique")) / 100 + (skill.listed("kind")[0] == kind) / 10
+    # Among equals the everyday skill is likelier: made for this kind, for many techniques, and
+    # with no parameter that the user must know.
+    main_kind = skill.listed("kind")[0] == kind
+    needs_params = '"params"' in skill.sections.get("Usage", "")
+    everyday = 0.3 * main_kind + 0.02 * len(skill.listed("technique")) + 0.1 * (not needs_params)
     if theirs & ours:
-        return 2 + breadth
+        return 2 + everyday
     if kind.startswith("spectrum"):
         theirs -= _FAMILIES[0]  # the microscope does not say which spectrometer it was
     families = [family for family in _FAMILIES if family & theirs]
     related = not families or "any" in ours or any(family & ours for family in families)
-    return 1 + breadth if related else 0
+    return 1 + everyday if related else 0
