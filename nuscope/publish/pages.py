@@ -17,7 +17,7 @@ from nuscope.publish.subject import Subject
 from nuscope.seal.identity import fingerprint
 
 _FOLDER = Path(__file__).parent
-_HEADLINES = {
+HEADLINES = {
     "trusted": ("good", "Intact and trusted"),
     "unknown-signer": ("warn", "Intact, but the signer is unknown"),
     "unsigned": ("warn", "Intact, but unsigned"),
@@ -51,6 +51,12 @@ def render(template: str, folder: Path | None = None, **context: Any) -> str:
     return page.encode(errors="replace").decode()  # a file's name may not be Unicode
 
 
+def compile_templates(folder: Path | None = None) -> None:
+    environment = _environment(folder)
+    for name in environment.list_templates():
+        environment.get_template(name)
+
+
 @cache
 def _environment(folder: Path | None) -> Environment:
     environment = Environment(
@@ -68,7 +74,7 @@ def _environment(folder: Path | None) -> Environment:
         "when": lambda time: f"{str(time)[:16].replace('T', ' ')} UTC",
     }
     environment.globals |= {
-        "headlines": _HEADLINES,
+        "headlines": HEADLINES,
         "setting": wording.setting,
         "history_graph": history_graph,
         "first_rows": _first_rows,

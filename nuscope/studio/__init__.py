@@ -1,1 +1,1 @@
-"""The local page for seeing, measuring and verifying."""
+"""The studio: one local page to see, measure and verify, as a thin front on the same runner."""

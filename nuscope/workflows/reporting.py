@@ -39,14 +39,17 @@ def title_of(subject: Subject) -> str:
     return f"{subject.result.op.replace('_', ' ').capitalize()} of {source}"
 
 
+def figure_of(subject: Subject) -> bytes | None:
+    content = subject.result or next(iter(subject.signals), None)
+    with suppress(InvalidArgument, LookupError):  # it has no figure, or was edited out of one
+        return figures.png(content) if content else None
+    return None
+
+
 def report_html(subject: Subject, title: str | None = None) -> str:
     from nuscope.publish.pages import report_page
 
-    content, figure = subject.result or next(iter(subject.signals), None), None
-    if content is not None:
-        with suppress(InvalidArgument, LookupError):  # it has no figure, or was edited out of one
-            figure = figures.png(content)
-    return report_page(subject, title or title_of(subject), methods_of(subject), figure)
+    return report_page(subject, title or title_of(subject), methods_of(subject), figure_of(subject))
 
 
 def write_report(

@@ -1,0 +1,53 @@
+"""See, measure and verify in a browser, on this machine alone."""
+
+import json
+import secrets
+import sys
+import tempfile
+from argparse import ArgumentParser, Namespace
+from contextlib import ExitStack
+from pathlib import Path
+from threading import Thread
+
+from nuscope.cli.output import Output
+from nuscope.model.errors import InvalidArgument
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", nargs="?", metavar="FOLDER", help="default: the built-in samples")
+    parser.add_argument("--port", type=int, default=0, help="default: any that is free")
+    parser.add_argument("--no-browser", action="store_true", help="only print the address")
+
+
+def run(arguments: Namespace) -> Output:
+    import webbrowser
+
+    from nuscope.model.caller import locate
+    from nuscope.seal.identity import own_identity
+    from nuscope.studio.app import build_app, warm_up
+    from nuscope.studio.samples import copy_samples
+    from nuscope.workflows.listening import listen, serve
+
+    samples = arguments.folder is None
+    if not samples and not locate(arguments.folder).is_dir():
+        raise InvalidArgument(f"{arguments.folder} is not a folder.", "Give one, or none at all.")
+    own_identity()  # any passphrase is asked for now, while there is a terminal
+    with ExitStack() as stack:
+        if samples:
+            root = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="nuscope-samples-")))
+            copy_samples(root)
+        else:
+            root = locate(arguments.folder)
+        listener, origin = listen("127.0.0.1", arguments.port)
+        token = secrets.token_hex(16)
+        app, url = (
+            build_app(root, token, listener.getsockname()[1], samples),
+            f"{origin}/?token={token}",
+        )
+        warm_up()
+        print(json.dumps({"url": url, "folder": str(root)}) if arguments.json else url, flush=True)
+        print("The studio runs until you press Ctrl-C.", file=sys.stderr)
+        if not arguments.no_browser:
+            Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+        serve(app, listener)
+    return Output(None, "")

@@ -1,0 +1,52 @@
+"""The skills' samples, copied to a folder where a newcomer can try them."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from nuscope.analyze import catalog
+from nuscope.registry.skill import Skill, all_skills
+
+
+@dataclass(frozen=True)
+class Example:
+    """What a skill's example does: to `path` in its sample, and with which operation, if any."""
+
+    skill: Skill
+    path: str
+    op: str | None
+    params: dict[str, Any]
+    signal: str | int | None
+
+    @classmethod
+    def of(cls, skill: Skill) -> "Example | None":
+        """None for a skill whose example is about no file."""
+        call = skill.read_json("examples/invoke.json")
+        arguments = dict(call["arguments"])
+        path = arguments.pop("path", None) or arguments.pop("labels", None)
+        if not isinstance(path, str) or skill.metadata["safety"] == "instrument":
+            return None
+        signal = arguments.pop("signal", None)
+        # A tool such as tomo_phase_fractions is a front on the operation of that name.
+        op = arguments.pop("op", call["tool"].partition("_")[2])
+        if op not in catalog.names():
+            return cls(skill, path, None, {}, signal)
+        return cls(skill, path, op, arguments.get("params", arguments), signal)
+
+    @property
+    def sample(self) -> str:
+        return f"{self.skill.name}/{self.path}"
+
+
+def examples() -> list[Example]:
+    return [example for skill in all_skills() if (example := Example.of(skill))]
+
+
+def copy_samples(folder: Path) -> None:
+    for example in examples():
+        shutil.copytree(
+            example.skill.folder / "fixtures/sample",
+            folder / example.skill.name,
+            ignore=shutil.ignore_patterns("truth.json"),
+        )
