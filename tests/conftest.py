@@ -91,3 +91,27 @@ def tool(tmp_path):
             return await client.call_tool(name, arguments, raise_on_error=False)
 
     return lambda name, /, **arguments: asyncio.run(call(name, arguments)).structured_content
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Playwright keeps an event loop running, so a module that uses it cannot use `tool`."""
+    from fixtures.browser import CHROMIUM, chromium
+
+    if not CHROMIUM:
+        pytest.skip("Chromium is not installed")
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture
+def page(browser):
+    """A page on which a script error, or a request to anywhere else, fails the test."""
+    with browser.new_context(viewport={"width": 1360, "height": 860}) as context:
+        opened, faults = context.new_page(), []
+        opened.on("pageerror", faults.append)
+        opened.on("console", lambda said: "Security Policy" in said.text and faults.append(said))
+        local = ("http://127.0.0.1:", "file:", "data:")
+        opened.on("request", lambda asked: asked.url.startswith(local) or faults.append(asked.url))
+        yield opened
+    assert not faults

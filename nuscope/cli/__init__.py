@@ -46,14 +46,15 @@ def _parser(words: Sequence[str]) -> argparse.ArgumentParser:
     return parser
 
 
-def _run(words: list[str]) -> Output:
+def _run(words: list[str], as_json: bool) -> Output:
     parser = _parser(words)
     arguments, unknown = parser.parse_known_args(words or ["--help"])
     if unknown and not hasattr(arguments, "unknown"):
         parser.error(f"unrecognised arguments: {' '.join(unknown)}")
     arguments.unknown = unknown  # for commands whose options come from a declaration
     with progress_bar():
-        return arguments.run(arguments)
+        arguments.json = as_json  # for those that print before they end
+    return arguments.run(arguments)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -61,7 +62,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     as_json = "--json" in words
     try:
         # Taken out here, so that it may stand anywhere, after a subcommand too.
-        output = _run([word for word in words if word != "--json"])
+        output = _run([word for word in words if word != "--json"], as_json)
     except NuscopeError as error:
         print(printable(f"nuscope: {error}"), file=sys.stderr)
         output = Output(error.to_json(), "", error.exit_code)

@@ -17,7 +17,7 @@ from nuscope.studio.samples import Example
 
 
 def offers(dataset: Dataset, sample: str | None) -> list[dict[str, Any]]:
-    """The skills, best first, and then the other operations.
+    """The skills, first those that can run as they are, and then the other operations.
 
     An example's parameters are true of its own sample alone, so only there are they filled in.
     """
@@ -28,7 +28,7 @@ def offers(dataset: Dataset, sample: str | None) -> list[dict[str, Any]]:
             about = {"skill": example.skill.name, "title": example.skill.title, "own_sample": own}
             filled = {"filled": example.params if own else {}}
             found.append(catalog.find(example.op).to_json() | about | filled)
-    found.sort(key=lambda offer: not offer["own_sample"])
+    found.sort(key=lambda offer: (not offer["own_sample"], "required" in offer["parameters"]))
     covered = {offer["op"] for offer in found}
     return found + [
         operation.to_json() | {"title": operation.name.replace("_", " "), "filled": {}}

@@ -2,6 +2,7 @@
 
 import json
 import secrets
+import signal
 import sys
 import tempfile
 from argparse import ArgumentParser, Namespace
@@ -32,6 +33,7 @@ def run(arguments: Namespace) -> Output:
     if not samples and not locate(arguments.folder).is_dir():
         raise InvalidArgument(f"{arguments.folder} is not a folder.", "Give one, or none at all.")
     own_identity()  # any passphrase is asked for now, while there is a terminal
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the samples are removed
     with ExitStack() as stack:
         if samples:
             root = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="nuscope-samples-")))
