@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 from argparse import ArgumentParser, Namespace
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,8 +15,6 @@ from nuscope.model.errors import InvalidArgument
 
 if TYPE_CHECKING:
     from fastmcp import FastMCP
-
-    from nuscope.instruments.guard import Guard
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -54,8 +53,8 @@ def run(arguments: Namespace) -> Output:
         return _print_config(arguments)
     if arguments.check:
         return instrument_options.check(arguments)
-    with instrument_options.connected(arguments) as instrument:
-        server = _build(arguments, instrument)
+    with ExitStack() as stack:
+        server = _build(arguments, stack)
         if arguments.http:
             _serve_http(server, arguments)
         else:
@@ -63,10 +62,12 @@ def run(arguments: Namespace) -> Output:
     return Output(None, "")
 
 
-def _build(arguments: Namespace, instrument: "Guard | None") -> "FastMCP":
+def _build(arguments: Namespace, stack: ExitStack) -> "FastMCP":
+    """The server. Its instrument, if any, stays connected until `stack` closes."""
     os.environ["FASTMCP_CHECK_FOR_UPDATES"] = "off"
     gc.disable()  # importing makes many lasting objects, and collecting among them is wasted time
     try:
+        instrument = stack.enter_context(instrument_options.connected(arguments))
         from nuscope.server import build_server
 
         return build_server(arguments.root, instrument)
