@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from nuscope.model.provenance import UNTRACKED_EDIT, producers
 from nuscope.publish.subject import Subject
-from nuscope.seal.report import standing
+from nuscope.seal.report import Signer, standing
 
 WIDTH, HEIGHT, GAP_X, GAP_Y = 190, 52, 16, 26
 MAX_NODES, MAX_ACROSS = 60, 6
@@ -49,7 +49,7 @@ def history_graph(subject: Subject) -> Graph | None:
     steps: list[Node] = []
     for at, (step, parents) in enumerate(zip(subject.steps, producers(subject.steps), strict=True)):
         signers = subject.signers_of(at)
-        note = signers[0].label if signers else "unsigned"
+        note = _signer(signers[0]) if signers else "unsigned"
         kind = "edit" if step.op == UNTRACKED_EDIT else standing(signers)
         node = Node(_short(f"{at + 1}. {step.op}"), _short(note), kind)
         for item, parent in zip(step.inputs, parents, strict=True):
@@ -76,6 +76,12 @@ def _placed(nodes: list[Node]) -> Graph | None:
     if width > MAX_ACROSS * (WIDTH + GAP_X):
         return None
     return Graph(nodes, width, max(node.y for node in nodes) + HEIGHT)
+
+
+def _signer(signer: Signer) -> str:
+    """The doubt comes first, where no long name can push it out of the box."""
+    doubt = "revoked: " if signer.revoked else "" if signer.trusted else "claimed: "
+    return doubt + signer.person.name
 
 
 def _short(text: str) -> str:

@@ -97,6 +97,8 @@ def _cause(error: BaseException) -> str:
         return "There is no such file. Check the path."
     if isinstance(error, Unreadable):
         return str(error)
+    if "truncated file" in str(error):
+        return "The file is cut short. Copy it again from its source."
     return f"The file cannot be read ({error}). Get a good copy."
 
 

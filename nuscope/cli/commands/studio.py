@@ -6,7 +6,6 @@ import signal
 import sys
 import tempfile
 from argparse import ArgumentParser, Namespace
-from contextlib import ExitStack
 from pathlib import Path
 from threading import Thread
 
@@ -21,8 +20,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> Output:
-    import webbrowser
-
     from nuscope.model.caller import locate
     from nuscope.seal.identity import own_identity
     from nuscope.studio.app import build_app, warm_up
@@ -34,22 +31,26 @@ def run(arguments: Namespace) -> Output:
         raise InvalidArgument(f"{arguments.folder} is not a folder.", "Give one, or none at all.")
     own_identity()  # any passphrase is asked for now, while there is a terminal
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the samples are removed
-    with ExitStack() as stack:
+    with tempfile.TemporaryDirectory(prefix="nuscope-studio-") as scratch:
+        root = Path(scratch, "samples") if samples else locate(arguments.folder)
         if samples:
-            root = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="nuscope-samples-")))
             copy_samples(root)
-        else:
-            root = locate(arguments.folder)
         listener, origin = listen("127.0.0.1", arguments.port)
         token = secrets.token_hex(16)
-        app, url = (
-            build_app(root, token, listener.getsockname()[1], samples),
-            f"{origin}/?token={token}",
-        )
+        app = build_app(root, token, listener.getsockname()[1], samples)
         warm_up()
+        url = f"{origin}/?token={token}"
         print(json.dumps({"url": url, "folder": str(root)}) if arguments.json else url, flush=True)
         print("The studio runs until you press Ctrl-C.", file=sys.stderr)
         if not arguments.no_browser:
-            Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+            _open_browser(url, Path(scratch, "open.html"))
         serve(app, listener)
     return Output(None, "")
+
+
+def _open_browser(url: str, private: Path) -> None:
+    """By way of a private file, as other users can read the command that starts a browser."""
+    import webbrowser
+
+    private.write_text(f'<!doctype html><meta http-equiv="refresh" content="0; url={url}">')
+    Thread(target=webbrowser.open, args=(private.as_uri(),), daemon=True).start()

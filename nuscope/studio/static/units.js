@@ -8,7 +8,7 @@ export function number(value, digits = 5) {
 }
 
 export function unitText(unit) {
-  return { deg: "°", um: "µm" }[unit] ?? unit.replace(/2$/, "²").replace(/3$/, "³");
+  return { deg: "°", um: "µm", "1/nm": "nm⁻¹" }[unit] ?? unit.replace(/2$/, "²").replace(/3$/, "³");
 }
 
 export function quantity(value, unit) {

@@ -1,0 +1,22 @@
+import threading
+
+import pytest
+import uvicorn
+
+from nuscope.studio.app import build_app
+from nuscope.workflows.listening import listen
+
+TOKEN = "0123456789abcdef"
+
+
+@pytest.fixture
+def studio(tmp_path):
+    """The address of a studio on `tmp_path`."""
+    listener, origin = listen("127.0.0.1", 0)
+    app = build_app(tmp_path, TOKEN, listener.getsockname()[1])
+    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none"))
+    thread = threading.Thread(target=server.run, args=([listener],))
+    thread.start()
+    yield f"{origin}/?token={TOKEN}"
+    server.should_exit = True
+    thread.join()
