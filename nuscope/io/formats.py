@@ -35,6 +35,12 @@ def _rosetta(name: str, endings: str, plugin: str, holds: str) -> Format:
 
 
 FOLDER = Format("Folder of slices", (), "folder", "one volume, in natural order")
+MRC = Format(
+    "MRC",
+    (".mrc", ".mrcs", ".st", ".ali", ".rec"),
+    "mrc",
+    "images, stacks, tilt series, volumes (also .map)",
+)
 ZARR = Format("Zarr", (".zarr",), "zarr", "OME-Zarr, bare arrays")
 FORMATS = (
     Format(
@@ -48,12 +54,7 @@ FORMATS = (
     _rosetta("DigitalMicrograph", ".dm3 .dm4", "digitalmicrograph", "images, EELS, EDS, 4D-STEM"),
     _rosetta("EMD", ".emd", "emd", "Velox and NCEM images, EELS, EDS"),
     _rosetta("TIA", ".emi .ser", "tia", "images, spectra, series"),
-    Format(
-        "MRC",
-        (".mrc", ".mrcs", ".st", ".ali", ".rec"),
-        "mrc",
-        "images, stacks, tilt series, volumes",
-    ),
+    MRC,
     Format("EMSA/MAS", (".msa", ".emsa", ".ems", ".mas"), "msa", "EELS and EDS spectra"),
     _rosetta("Bruker EDS", ".bcf .spx", "bruker", "spectrum images, spectra"),
     _rosetta("EDAX", ".spc .spd", "edax", "spectra, spectrum images"),

@@ -5,6 +5,7 @@ import weakref
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -103,16 +104,41 @@ def flat_file(path: Path, offset: int, shape: Sequence[int], dtype: DTypeLike) -
     stored, frame = np.dtype(dtype), tuple(int(size) for size in shape[1:])
     if offset < 0 or min(shape) < 1:
         raise ValueError(f"its header gives the size {tuple(shape)}, at byte {offset}")
-    frame_bytes = math.prod(frame) * stored.itemsize
-    require_bytes(path, offset + int(shape[0]) * frame_bytes)
-    stream = path.open("rb", buffering=0)
+    require_bytes(path, offset + int(shape[0]) * math.prod(frame) * stored.itemsize)
+    return LazyArray(_FlatFile(path, offset, (int(shape[0]), *frame), stored))
 
-    def block(start: int, stop: int) -> np.ndarray:
+
+class _FlatFile:
+    """Whole frames are read straight into place; parts of frames come through a map."""
+
+    def __init__(self, path: Path, offset: int, shape: tuple[int, ...], stored: np.dtype) -> None:
+        self.shape, self.dtype = shape, working_type(stored)
+        self._offset, self._stored, self._lock = offset, stored, Lock()
+        self._frame_bytes = math.prod(shape[1:]) * stored.itemsize
+        self._stream = path.open("rb")
+        weakref.finalize(self, self._stream.close)
+
+    def __getitem__(self, index: Any) -> np.ndarray:
+        first, *rest = _spelled_out(index, len(self.shape))
+        is_whole = len(rest) < len(self.shape) and all(
+            isinstance(part, slice) and part.indices(size) == (0, size, 1)
+            for part, size in zip(rest, self.shape[1:], strict=False)
+        )
+        if not (is_whole and isinstance(first, slice) and first.step in (None, 1)):
+            return by_frames(self.shape, self._stored, self._mapped)[index]
+        frames = range(self.shape[0])[first]
+        values = np.empty((len(frames), *self.shape[1:]), self._stored)
+        with self._lock:
+            self._stream.seek(self._offset + frames.start * self._frame_bytes)
+            if self._stream.readinto(values.reshape(-1).view(np.uint8).data) < values.nbytes:
+                raise EOFError("it was cut short after it was opened")
+        return values.astype(self.dtype, copy=False)
+
+    def _mapped(self, start: int, stop: int) -> np.ndarray:
         # A map of its own for each block, so that pages once read do not stay resident.
-        return np.memmap(stream, stored, "r", offset + start * frame_bytes, (stop - start, *frame))
-
-    weakref.finalize(block, stream.close)
-    return by_frames(shape, stored, block)
+        at, shape = self._offset + start * self._frame_bytes, (stop - start, *self.shape[1:])
+        with self._lock:
+            return np.memmap(self._stream, self._stored, "r", at, shape)
 
 
 def require_bytes(path: Path, needed: int) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from nuscope.io import angles
 from nuscope.io.calibration import sourced
-from nuscope.io.formats import FOLDER, ZARR, Contents, Format, format_of
+from nuscope.io.formats import FOLDER, MRC, ZARR, Contents, Format, format_of
 from nuscope.io.lazy import working_type
 from nuscope.io.sidecars import beside
 from nuscope.model.arrays import LazyArray
@@ -44,6 +44,9 @@ def _format(path: Path) -> Format:
         raise Unreadable(
             f"{path.name} is of no format that we read.", "`nuscope formats` lists those that are."
         )
+    if path.suffix.lower() == ".map":  # both JEOL's element maps and cryo-EM's density maps
+        with path.open("rb") as stream:
+            return MRC if stream.read(212).endswith(b"MAP ") else known
     return known
 
 

@@ -10,7 +10,7 @@ from hypothesis.extra.numpy import basic_indices
 
 import nuscope
 from fixtures.samples import write_imagej
-from nuscope.io.lazy import by_frames
+from nuscope.io.lazy import by_frames, flat_file
 from nuscope.io.loading import open_file
 from nuscope.model.arrays import LazyArray
 from nuscope.model.caller import calling
@@ -19,8 +19,10 @@ from nuscope.model.errors import Refused, Unreadable
 STACK = np.arange(12 * 5 * 7, dtype=np.uint16).reshape(12, 5, 7)
 
 
-@given(basic_indices(STACK.shape, allow_newaxis=False))
-def test_lazy_arrays_slice_as_numpy_does(index):
+@given(index=basic_indices(STACK.shape, allow_newaxis=False))
+def test_lazy_arrays_slice_as_numpy_does(tmp_path, index):
+    STACK.astype(">u2").tofile(tmp_path / "flat")
+    assert np.array_equal(flat_file(tmp_path / "flat", 0, STACK.shape, ">u2")[index], STACK[index])
     lazy = by_frames(STACK.shape, STACK.dtype, lambda start, stop: STACK[start:stop], step=5)
     assert np.array_equal(lazy[index], STACK[index])
 
@@ -107,6 +109,11 @@ def test_large_stacks_stay_on_disk(slices, tmp_path, monkeypatch, name):
     stack = nuscope.load(tmp_path / name)
     assert isinstance(stack.data, LazyArray) and np.array_equal(stack.data[3:9, 2], STACK[3:9, 2])
     assert np.array_equal(nuscope.load(nuscope.save(stack, tmp_path / "s.h5")).array, STACK)
+
+
+def test_a_density_map_is_not_taken_for_jeols(tmp_path):
+    mrcfile.write(tmp_path / "emd.map", STACK, voxel_size=2)
+    assert nuscope.load(tmp_path / "emd.map").kind == "volume"
 
 
 def test_ome_zarr(tmp_path):

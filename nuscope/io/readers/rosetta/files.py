@@ -1,6 +1,8 @@
 """What is settled before RosettaSciIO opens a file: its companions, and whether to read lazily."""
 
 import glob
+import json
+import math
 import os
 import re
 import weakref
@@ -12,6 +14,7 @@ from typing import Any
 import h5py
 
 from nuscope.io.sidecars import beside
+from nuscope.model.arrays import LAZY_BYTES
 from nuscope.model.caller import current, locate
 from nuscope.model.errors import Refused, Unreadable
 from nuscope.seal.opening import open_hdf5
@@ -50,7 +53,7 @@ def plan(path: Path, plugin: str) -> Plan:
             if current().roots:
                 _refuse_other_files(file, path)
             found.is_ncem = plugin == "emd" and "Version" not in file
-            is_large |= "Data/SpectrumStream" in file and size > _PACKED_EAGER_BYTES
+            is_large |= _x_ray_map_bytes(file) > LAZY_BYTES
             signals = file.get("Experiments", {}).values()
             is_large |= (
                 sum(each["data"].nbytes for each in signals if "data" in each) > _EAGER_BYTES
@@ -59,6 +62,22 @@ def plan(path: Path, plugin: str) -> Plan:
     if ending == ".pts":
         found.options["SI_dtype"] = "uint16"  # the default of one byte overflows
     return found
+
+
+def _x_ray_map_bytes(file: h5py.File) -> int:
+    """The most that Velox's stream of X-ray events can unpack to."""
+    largest = 0
+    for stream in file.get("Data/SpectrumStream", {}).values():
+        stated = stream.get("AcquisitionSettings")
+        settings = json.loads(stated[0]) if stated is not None else {}
+        raster = settings.get("RasterScanDefinition", {})
+        sizes = (
+            raster.get("Width", 4096),
+            raster.get("Height", 4096),
+            settings.get("bincount", 4096),
+        )
+        largest = max(largest, 2 * math.prod(map(int, sizes)))
+    return largest
 
 
 def _series_files(emi: Path) -> dict[str, Path]:
