@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from nuscope.analyze.tomography.kernels.census import label_counts, slab_starts
 from nuscope.model.arrays import Array
@@ -24,10 +23,14 @@ def slices_of(dataset: Dataset) -> Array:
     return dataset.array[None] if len(dataset.shape) == 2 else dataset.data
 
 
-def grey(values: np.ndarray) -> np.ndarray:
-    """A float32 copy, which must be finite."""
+def require_finite(values: np.ndarray) -> None:
     if values.dtype.kind == "f" and not np.isfinite(values).all():
         raise Declined("The data have values that are NaN or infinite.", "Crop to the valid part.")
+
+
+def grey(values: np.ndarray) -> np.ndarray:
+    """A float32 copy, which must be finite."""
+    require_finite(values)
     return values.astype(np.float32)
 
 
@@ -82,6 +85,24 @@ def spread_slices(volume: Array, most: int) -> list[int]:
     return [int((index + 0.5) * len(volume) / count) for index in range(count)]
 
 
+def sample_blocks(volume: Array) -> list[np.ndarray]:
+    """A few million voxels from all over a volume, as float32 blocks of neighbouring slices."""
+    depth, rows, columns = volume.shape
+    thick = min(depth, 7)
+    starts = [z // thick * thick for z in spread_slices(volume, min(depth // thick, 6))]
+    band = max(500_000 // (thick * columns), 32) * (6 // len(starts))
+    blocks = []
+    for index, z in enumerate(starts):
+        slab = volume[min(z, depth - thick) : z + thick]
+        # Three bands a slab, at other heights in each.
+        tops = (np.arange(3) + (index + 0.5) / len(starts)) * max(rows - band // 3, 0) / 3
+        bands = (
+            [slab] if band >= rows else [slab[:, top : top + band // 3] for top in tops.astype(int)]
+        )
+        blocks += map(grey, bands)
+    return blocks
+
+
 def each_slice(volume: Array) -> Iterator[np.ndarray]:
     """The slices in order, read a few at a time."""
     starts = slab_starts(volume.shape)
@@ -92,11 +113,10 @@ def each_slice(volume: Array) -> Iterator[np.ndarray]:
 def map_slices(
     volume: Array,
     function: Callable[[int, np.ndarray], np.ndarray],
-    shape: tuple[int, ...],
-    dtype: DTypeLike,
     doing: str,
+    shape: tuple[int, ...] | None = None,
 ) -> Array:
-    """`function(z, slice)` of every slice, as an array that stays on disk if it is large."""
-    kind = np.dtype(dtype)
+    """`function(z, slice)` of every slice, as grey levels that stay on disk if they are many."""
+    kind = grey_type(volume)
     made = ordered_map(lambda item: cast(function(*item), kind), enumerate(each_slice(volume)))
-    return assemble(made, shape, kind, doing)
+    return assemble(made, shape or volume.shape, kind, doing)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from nuscope.analyze.tomography.kernels.grey_levels import noise_of
 from nuscope.analyze.tomography.kernels.tilt_features import follow_features, slow_modes
 from nuscope.analyze.tomography.kernels.tilt_field import (
     Field,
@@ -13,7 +14,7 @@ from nuscope.analyze.tomography.kernels.tilt_field import (
     object_field,
     slab_field,
 )
-from nuscope.analyze.tomography.kernels.tilt_frames import Pose, chained, common_line, noise_of
+from nuscope.analyze.tomography.kernels.tilt_frames import Pose, chained, common_line
 from nuscope.analyze.tomography.kernels.tilt_matching import Fit, Samples, refine
 from nuscope.analyze.tomography.kernels.tilt_moments import axis_by_moments
 from nuscope.model.errors import Declined

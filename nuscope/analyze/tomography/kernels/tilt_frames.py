@@ -7,7 +7,6 @@ import cv2
 import numpy as np
 from scipy import fft
 
-from nuscope.analyze.kernels.levels import robust_sigma
 from nuscope.analyze.kernels.registration import measure_shift, spectrum, taper
 
 
@@ -61,13 +60,6 @@ def straightened(
     """Every image on one grid about the axis."""
     grids = (pose.positions(at, images.shape[1:], along, across) for at in range(len(images)))
     return np.array([sampled(*each, quality) for each in zip(images, grids, strict=True)])
-
-
-def noise_of(images: np.ndarray) -> float:
-    """The noise of a pixel, from mixed second differences."""
-    some = images[:: max(len(images) // 5, 1)]
-    bends = np.diff(np.diff(some, 2, axis=1), 2, axis=2).ravel()
-    return robust_sigma(bends[:: max(bends.size // 100_000, 1) | 1]) / 6
 
 
 def chained(images: np.ndarray, tilts: np.ndarray, axis: float | None = None) -> Pose:

@@ -1,0 +1,48 @@
+"""The operation `destripe`."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+
+from nuscope.analyze import figures
+from nuscope.analyze.basic._frames import check_real, draw_before_and_after
+from nuscope.analyze.operation import Param, operation
+from nuscope.analyze.tomography import _volumes
+from nuscope.model.dataset import Dataset
+from nuscope.model.result import Result, Value
+
+
+@operation(*_volumes.IMAGE_OR_SLICES, streams=True)
+def destripe(
+    data: Dataset,
+    along: Annotated[Literal["y", "x"], Param("The direction in which the stripes run.")] = "y",
+    length_px: Annotated[float, Param("Shorter marks are kept.", "px", ge=16, le=1e5)] = 192,
+    width_px: Annotated[float, Param("Wider bands are kept.", "px", ge=2, le=1000)] = 32,
+) -> Result:
+    """Remove curtains, the stripes that ion milling leaves.
+
+    In each slice, the phases' levels were taken out, and the rest was averaged along the stripes,
+    Wiener-filtered against the specimen's own share and subtracted. Real features that are long,
+    straight, faint and parallel to the stripes are removed too.
+    """
+    from nuscope.analyze.tomography.kernels.artefacts import curtains
+
+    check_real(data, least_side=16)
+    slices = _volumes.slices_of(data)
+    strengths = np.zeros(len(slices))
+
+    def cleaned(z: int, plane: np.ndarray) -> np.ndarray:
+        image = _volumes.grey(plane if along == "y" else plane.T)
+        stripes = curtains(image, length_px, width_px)
+        strengths[z] = stripes[::8].std()
+        image -= stripes
+        return image if along == "y" else image.T
+
+    made = data.derive(
+        _volumes.map_slices(slices, cleaned, "destriping", data.shape), unit=data.unit
+    )
+    values = {"stripe_rms": Value(np.sqrt(np.mean(strengths**2)), data.unit)}
+    return Result(values, {}, made, [], {"backdrop": figures.backdrop(data)})
+
+
+destripe.figure(draw_before_and_after)

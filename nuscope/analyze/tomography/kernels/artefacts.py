@@ -1,0 +1,142 @@
+"""Curtains, shading and changes of brightness, told apart from the specimen's own phases."""
+
+import math
+
+import cv2
+import numpy as np
+from scipy import fft, ndimage
+
+from nuscope.analyze.kernels.levels import least_squares, robust_sigma
+from nuscope.analyze.tomography.kernels.blocks import blurred
+from nuscope.analyze.tomography.kernels.grey_levels import (
+    classified,
+    find_levels,
+    flat_part,
+    midpoints,
+)
+
+_SAMPLES = 20_000
+
+
+def curtains(image: np.ndarray, length: float, width: float) -> np.ndarray:
+    """The stripes along y of a float32 image, about `length` long or more and at most `width` wide.
+
+    A first estimate reveals the phases. Their levels are then taken out and their edges left out,
+    so that the specimen does not leak into the second.
+    """
+    stripes = _stripes(image - image.mean(), np.ones_like(image), length, width)
+    cleaner = image - cv2.resize(stripes, image.shape[::-1])
+    levels = find_levels(flat_samples(cleaner[len(image) // 4 :][:256])[0])
+    if len(levels) > 1:
+        phases = classified(cv2.GaussianBlur(cleaner, (5, 5), 1), midpoints(levels))
+        edges = cv2.morphologyEx(phases, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0
+        weights = np.maximum(1 - 2 * cv2.blur(edges.astype(np.float32), (3, 3)), 0.01) ** 2
+        stripes = _stripes(image - levels.astype(np.float32)[phases], weights, length, width)
+    return cv2.resize(stripes, image.shape[::-1], interpolation=cv2.INTER_LINEAR)
+
+
+def _stripes(values: np.ndarray, weights: np.ndarray, length: float, width: float) -> np.ndarray:
+    """Means down the columns, kept at each width as far as they exceed the specimen's own share.
+
+    That share is measured in the same means of a slow wave along y, which holds no stripes.
+    The result has a few evenly spaced rows.
+    """
+    rows = np.arange(len(values), dtype=np.float32)
+    length = min(length, len(values))
+    middles = np.linspace(0, len(rows), math.ceil(6 * len(rows) / length), endpoint=False)
+    apart = (rows - (middles + middles[1] / 2)[:, None]).astype(np.float32) / length
+    window = np.exp(-0.5 * (apart * 4) ** 2)
+    wave = window * np.sqrt(2) * np.cos(5 * np.pi * apart)
+    totals = window @ weights
+    means = window @ (values * weights) / totals
+    leaks = (wave @ (values * weights) - wave @ weights * means) / totals
+    spectrum, leaked = fft.dct(means), fft.dct(leaks)
+    power, floor = (
+        ndimage.gaussian_filter1d(np.mean(each[:, 1:] ** 2, axis=0), 5)
+        for each in (spectrum, leaked)
+    )
+    gain = np.r_[0, np.clip(1 - 1.3 * floor / (power + 1e-30), 0, 1)]
+    gain *= -np.expm1(-((np.arange(len(gain)) / len(gain) * 2 * width) ** 2))
+    return fft.idct(spectrum * gain).astype(np.float32)
+
+
+def flat_samples(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Some smoothed grey levels from the insides of an image's phases, and their flat indices."""
+    smooth = blurred(image[None], 1.0)
+    where = np.flatnonzero(flat_part(smooth))
+    where = where[:: len(where) // _SAMPLES | 1]
+    return smooth.ravel()[where].astype(float), where
+
+
+def shading(values: np.ndarray, basis: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Coefficients of the gain and offset under which each phase has one level everywhere.
+
+    `basis` is smooth terms at the samples' places, the first constant. A phase that is more
+    common on one side is not mistaken for shading, as it is when the image itself is fitted.
+    """
+    flat = np.eye(basis.shape[1])[0]
+    trend = least_squares(basis, values)
+    starts = [(flat, 0 * flat), (flat, trend - trend[0] * flat)]
+    starts += [(trend / trend[0], 0 * flat)] if (basis @ trend).min() > 0 else []
+    fits = [_shading_from(values, basis, *start) for start in starts]
+    return min(fits, key=lambda fit: fit[0])[1:]
+
+
+def _shading_from(
+    values: np.ndarray, basis: np.ndarray, gain: np.ndarray, offset: np.ndarray
+) -> tuple[float, np.ndarray, np.ndarray]:
+    for _ in range(8):
+        corrected = (values - basis @ offset) / np.maximum(basis @ gain, 0.05)
+        levels = find_levels(corrected)
+        level = levels[classified(corrected, midpoints(levels))]
+        scatter = robust_sigma(corrected - level) + 1e-9 * np.ptp(values) + 1e-30
+        root = 1 / (1 + ((corrected - level) / (3 * scatter)) ** 2)
+        # One phase cannot tell gain from offset, and shading is mostly gain.
+        terms = [basis * level[:, None], basis * levels.std()][: min(len(levels), 2)]
+        fit = least_squares(np.hstack(terms) * root[:, None], values * root)
+        gain, offset = fit[: len(gain)], np.resize(fit[len(gain) :] * levels.std(), len(gain))
+        if not gain[0] > 0:
+            return np.inf, np.eye(len(gain))[0], 0 * gain
+        # The middle of the field keeps its grey levels.
+        offset = offset - offset[0] * gain / gain[0]
+        gain = gain / gain[0]
+    return scatter * len(levels), gain, offset
+
+
+def brightness(samples: list[np.ndarray]) -> np.ndarray:
+    """Each slice's (gain, offset) against the typical slice, from its `flat_samples`.
+
+    The phases' own levels are matched, so a real change of composition with depth is kept.
+    """
+    ends = np.array([np.percentile(values, (2, 98)) for values in samples])
+    spans = np.maximum(ends[:, 1] - ends[:, 0], 1e-30)
+    gains = spans / np.median(spans)
+    stretched = np.column_stack([gains, ends[:, 0] - gains * np.median(ends[:, 0])])
+    fits = stretched
+    for _ in range(2):
+        some = range(0, len(samples), len(samples) // 40 + 1)
+        levels = find_levels(np.concatenate([(samples[z] - fits[z, 1]) / fits[z, 0] for z in some]))
+        if len(levels) == 1:
+            middles = np.array([np.median(values) for values in samples])
+            return np.column_stack([np.ones(len(samples)), middles - np.median(middles)])
+        found = [np.array([1.0, 0.0])]
+        for values, start in zip(samples, stretched, strict=True):
+            tries = (_matched(values, levels, each) for each in (found[-1], start))
+            found.append(min(tries, key=lambda attempt: attempt[0])[1])
+        fits = np.array(found[1:])
+    gains = fits[:, 0] / np.median(fits[:, 0])
+    return np.column_stack([gains, fits[:, 1] - gains * np.median(fits[:, 1])])
+
+
+def _matched(values: np.ndarray, levels: np.ndarray, fit: np.ndarray) -> tuple[float, np.ndarray]:
+    """The nearest (gain, offset) that puts values on the levels, and how badly it does."""
+    for _ in range(4):
+        phases = classified(values, midpoints(levels) * fit[0] + fit[1])
+        present = np.flatnonzero(np.bincount(phases) > 0.01 * len(values))
+        seen = np.array([np.median(values[phases == phase]) for phase in present])
+        fit = np.array([1.0, seen[0] - levels[present[0]]])
+        if len(present) > 1:
+            weights = np.sqrt(np.bincount(phases)[present])
+            fit = np.polyfit(levels[present], seen, 1, w=weights)
+    misfit = np.abs(values - levels[phases] * fit[0] - fit[1]).mean()
+    return misfit * (1 + 3 * abs(np.log(fit[0]))), fit

@@ -1,0 +1,167 @@
+"""The grey levels of a material's phases, and labelling voxels by them."""
+
+import itertools
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from nuscope.analyze.kernels.levels import robust_sigma
+from nuscope.analyze.tomography.kernels.blocks import blurred, grown
+
+_BINS = 160
+_STEEP_SHARE = 0.72
+SHELL = 2  # voxels within which a boundary's two sides are sought
+
+
+def noise_of(images: np.ndarray) -> float:
+    """The noise of a pixel, from mixed second differences."""
+    some = images[:: max(len(images) // 5, 1)]
+    bends = np.diff(np.diff(some, 2, axis=1), 2, axis=2).ravel()
+    return robust_sigma(bends[:: max(bends.size // 100_000, 1) | 1]) / 6
+
+
+def insides(blocks: Sequence[np.ndarray], depth_ratio: float) -> tuple[np.ndarray, float]:
+    """Smoothed grey levels away from the edges in (z, y, x) blocks, and the raw pixels' noise."""
+    noise = float(np.median([noise_of(block) for block in blocks]))
+    span = max(float(np.ptp(np.percentile(block.ravel()[::11], (1, 99)))) for block in blocks)
+    sigma = smoothing_for(noise, span / 40, depth_ratio)
+    smooth = (blurred(block, sigma, sigma * depth_ratio) for block in blocks)
+    return np.concatenate([block[flat_part(block, depth_ratio)] for block in smooth]), noise
+
+
+def flat_part(smooth: np.ndarray, depth_ratio: float = 0.0) -> np.ndarray:
+    """Where a smoothed (z, y, x) block has the least slope: the insides of its phases."""
+    slope = np.gradient(smooth, axis=1) ** 2 + np.gradient(smooth, axis=2) ** 2
+    if depth_ratio and len(smooth) > 1:
+        slope += (depth_ratio * np.gradient(smooth, axis=0)) ** 2
+    return slope <= np.quantile(slope.ravel()[::7], 0.4)
+
+
+def smoothing_for(noise: float, wanted: float, depth_ratio: float) -> float:
+    """The least Gaussian width, up to 2 pixels, that brings white `noise` down to `wanted`.
+
+    `depth_ratio` is the width along z as a share of that in the plane.
+    """
+
+    def kept(sigma: float) -> float:
+        taps = cv2.getGaussianKernel(13, max(sigma, 0.01))
+        return float(np.linalg.norm(taps))
+
+    widths = (0.0, 0.45, 0.55, 0.7, 0.85, 1.0, 1.25, 1.5)
+    return next((s for s in widths if noise * kept(s) ** 2 * kept(s * depth_ratio) <= wanted), 2.0)
+
+
+def find_levels(values: np.ndarray, count: int | None = None) -> np.ndarray:
+    """The histogram's distinct peaks, ascending; or `count` levels.
+
+    Where fewer than `count` peaks stand out, the levels are the means of Otsu's classes.
+    """
+    low, high = np.percentile(values, (0.02, 99.98))
+    if low == high:
+        return np.array([low])
+    width = (high - low) / (_BINS - 17)
+    counts, edges = np.histogram(values, _BINS, (low - 8.5 * width, high + 8.5 * width))
+    gaps = np.diff(np.unique(values[:: max(len(values) // 20_000, 1)]))
+    spacing = np.median(gaps) / width if len(gaps) > 8 else 0  # integers leave bins empty
+    height = np.sqrt(cv2.GaussianBlur(counts[None].astype(float), (0, 0), max(2, spacing))[0])
+    peaks = np.flatnonzero((height[1:-1] > height[:-2]) & (height[1:-1] >= height[2:])) + 1
+    rise = np.array([_prominence(height, peak) for peak in peaks])
+    distinct = rise > np.maximum(0.15 * height[peaks], max(1.5, 0.04 * height.max()))
+    if count is not None and (rise > 1).sum() < count:
+        return _class_means(values, count)
+    chosen = peaks[np.argsort(-rise)[: count or max(distinct.sum(), 1)]]
+    rough = np.sort(edges[chosen] + width / 2)
+    near = 0.3 * np.diff(rough).min(initial=high - low)
+    return np.array([np.median(values[np.abs(values - level) <= near]) for level in rough], float)
+
+
+def _prominence(height: np.ndarray, peak: int) -> float:
+    """How far a peak stands above the highest pass to a higher one."""
+    passes = [
+        side[: np.argmax(side > side[0])].min() if side.max() > side[0] else 0.0
+        for side in (height[peak:], height[peak::-1])
+    ]
+    return height[peak] - max(passes)
+
+
+def _class_means(values: np.ndarray, count: int) -> np.ndarray:
+    """Lloyd's iteration, which minimises the same scatter as Otsu's method."""
+    ordered = np.sort(values[:: max(len(values) // 100_000, 1)]).astype(float)
+    means = np.linspace(*np.percentile(ordered, (2, 98)), count)
+    for _ in range(60):
+        classes = np.split(ordered, np.searchsorted(ordered, midpoints(means)))
+        means = np.array([c.mean() if len(c) else m for c, m in zip(classes, means, strict=True)])
+    return means
+
+
+def levels_between(values: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
+    """The typical value of each class that ascending thresholds make."""
+    labels = classified(values, thresholds)
+    bounds = np.r_[thresholds[0] - 1e-3, thresholds, thresholds[-1] + 1e-3]
+    classes = (values[labels == at] for at in range(len(thresholds) + 1))
+    return np.array(
+        [np.median(c) if len(c) else m for c, m in zip(classes, midpoints(bounds), strict=True)]
+    )
+
+
+def midpoints(levels: np.ndarray) -> np.ndarray:
+    """The half-heights of the edges between neighbouring levels."""
+    return (levels[1:] + levels[:-1]) / 2
+
+
+def classified(values: np.ndarray, thresholds: Sequence[float] | np.ndarray) -> np.ndarray:
+    """The number of thresholds that each value exceeds."""
+    labels = np.zeros(values.shape, np.uint8)
+    for threshold in thresholds:
+        labels += values > float(threshold)
+    return labels
+
+
+def _slopes(values: np.ndarray, where: np.ndarray, through_z: bool) -> np.ndarray:
+    """The gradient's size at these flat indices of a (z, y, x) block."""
+    _, rows, columns = values.shape
+    flat, squares = values.ravel(), np.zeros(len(where), np.float32)
+    for stride, size in zip(
+        (1, columns, rows * columns)[: 2 + through_z], values.shape[::-1], strict=False
+    ):
+        at = where // stride % size
+        squares += (flat[where + stride * (at < size - 1)] - flat[where - stride * (at > 0)]) ** 2
+    return np.sqrt(squares) / 2
+
+
+def edge_steepness(blocks: Sequence[np.ndarray], levels: np.ndarray, through_z: bool) -> float:
+    """The slope per unit of height at edges between neighbouring levels, far from other phases."""
+    found = []
+    for values in blocks:
+        labels = classified(values, midpoints(levels))
+        for lower, (low, high) in enumerate(itertools.pairwise(levels)):
+            others = grown((labels < lower) | (labels > lower + 1), SHELL, SHELL * through_z)
+            on_edge = np.abs(values - (low + high) / 2) < (high - low) / 4
+            on_edge &= grown(labels == lower, 1, 0) & grown(labels == lower + 1, 1, 0)
+            found.append(
+                _slopes(values, np.flatnonzero(on_edge & ~others), through_z) / (high - low)
+            )
+    slopes = np.concatenate(found)
+    return float(np.percentile(slopes, 60)) if len(slopes) else 0.0
+
+
+def without_shells(
+    labels: np.ndarray, values: np.ndarray, levels: np.ndarray, steepness: float, through_z: bool
+) -> np.ndarray:
+    """Labels without the false middle phase that blur puts between a dark and a bright one.
+
+    A voxel of a middle phase, with darker and brighter phases both near, goes to one of those if
+    it lies on a slope nearly as steep as a plain edge between them. A real coating is less steep.
+    """
+    cleaned, count = labels.copy(), len(levels)
+    near = [grown(labels == phase, SHELL, SHELL * through_z) for phase in range(count)]
+    for middle in range(1, count - 1):
+        sides = itertools.product(range(middle), range(middle + 1, count))
+        for dark, bright in sorted(sides, key=lambda pair: pair[1] - pair[0]):
+            between = np.flatnonzero((labels == middle) & near[dark] & near[bright])
+            plain = steepness * (levels[bright] - levels[dark])
+            shell = between[_slopes(values, between, through_z) > _STEEP_SHARE * plain]
+            above = values.ravel()[shell] > (levels[dark] + levels[bright]) / 2
+            cleaned.ravel()[shell] = np.where(above, bright, dark)
+    return cleaned
