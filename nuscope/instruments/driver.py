@@ -75,7 +75,7 @@ class Description:
     full_scale: float | None = None
     """The value at which the detector saturates."""
     tilt_axis_deg: float = 0.0
-    """The tilt axis in an unrotated scan, clockwise from the image's vertical."""
+    """The tilt axis, from the image's +y toward +x. A scan rotation takes away from it."""
     calibrations: Mapping[str, object] = field(default_factory=dict)
     versions: Mapping[str, str] = field(default_factory=dict)
 

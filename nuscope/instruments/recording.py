@@ -11,6 +11,7 @@ import numpy as np
 from nuscope.instruments.control import Control
 from nuscope.instruments.driver import State
 from nuscope.instruments.outcomes import Answer, Fault
+from nuscope.instruments.quantities import spell
 from nuscope.instruments.vocabulary import readings
 from nuscope.model.arrays import LAZY_BYTES, LazyArray, slabs
 from nuscope.model.dataset import Axis, Dataset
@@ -113,13 +114,15 @@ class Recording:
         datasets = []
         for signal in self._signals.values():
             dataset = self._assemble(signal)
-            own = {"state": readings(description, signal.state), "frames": signal.notes}
+            state = readings(description, signal.state)
+            own = {"state": state, "frames": signal.notes}
             dataset.vendor = dataset.vendor | {"instrument": instrument | own}
             dataset.metadata = self._metadata(dataset.metadata)
             dataset.warnings = tuple(dict.fromkeys((*dataset.warnings, *warnings)))
-            record(
-                dataset, "acquire", {"instrument": control.name, "procedure": self._name, **params}
-            )
+            # The step holds the state too, so that whatever is computed from this file carries it.
+            step = {"instrument": control.name, "procedure": self._name, **params}
+            step["state"] = {n: spell(r["value"], r["unit"]) for n, r in state.items()}
+            record(dataset, "acquire", step)
             datasets.append(dataset)
         identity = own_identity()
         try:

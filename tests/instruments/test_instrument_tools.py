@@ -1,9 +1,12 @@
 import asyncio
 import json
 
+import numpy as np
 import pytest
 from fastmcp import Client
 from fastmcp.client.elicitation import ElicitResult
+from scipy import ndimage
+from scipy.spatial import KDTree
 
 import nuscope
 from nuscope.server import build_server
@@ -105,3 +108,38 @@ def test_cancelling_a_job_frees_the_instrument_without_a_latch(talk, guarded):
         return ended["state"], (await call("acquire_image"))["outcome"]
 
     assert talk(guarded("sim-light", speed=1), script) == ("cancelled", "done")
+
+
+def test_a_tilt_series_reconstructs_to_where_the_particles_are(talk, guarded, identity):
+    async def script(call, _):
+        tilts = {"start": "-60 deg", "stop": "60 deg", "step": "6 deg"}
+        series = await call(
+            "acquire_series", over="tilt", settings={"size": 128}, wait_s=600, **tilts
+        )
+        aligned = await call("nuscope_analyze", path=series["file"], op="tilt_align")
+        params = {"thickness_nm": 80, "iterations": 30}
+        volume = await call(
+            "nuscope_analyze", path=aligned["file"], op="reconstruct", params=params
+        )
+        return series["file"], aligned["file"], volume["file"]
+
+    stem = guarded("sim-stem", seed=7)
+    files = talk(stem, script)
+    for file in files:
+        content = nuscope.load(file)
+        data = content.data if isinstance(content, nuscope.Result) else content
+        assert nuscope.verify(file).status == "trusted"
+        assert (data.metadata.simulated, data.axes[-1].unit) == (True, "nm")
+        assert data.metadata.instrument_doi == "10.5072/nuscope.sim-stem"
+        assert content.provenance.steps[0].params["state"]["voltage"] == "300 kV"
+
+    smooth = ndimage.gaussian_filter(data.array, 1)
+    labels, count = ndimage.label(smooth > np.percentile(smooth, 99.8) / 2)
+    centres = np.array(ndimage.center_of_mass(smooth, labels, range(1, count + 1)))
+    found = (centres - (np.array(data.shape) - 1) / 2) * data.axes[-1].scale
+    truth = stem.control.driver.grid.particles(45)[:, :3]
+    errors = found[KDTree(found).query(truth)[1]] - truth
+    offset = np.median(errors, axis=0)  # projections do not say where the origin is
+    assert len(truth) >= 6
+    assert np.abs(offset).max() < 8
+    assert np.abs(errors - offset).max() < 0.5

@@ -57,8 +57,8 @@ def test_the_same_procedures_run_over_each_link(request, to, name):
     answer = to(guard, stage_x="2 um", mag="1 Mx", beam_tilt_y="1 mrad", dwell="4 us")
     assert answer["outcome"] == "done"
     assert guard.run("autofocus")["outcome"] == "done"
-    assert abs(column.focus_error_nm()) < 4
     image = nuscope.load(guard.run("image")["file"])
+    assert abs(column.focus_error_nm()) < 4
     assert (column.values["stage_x"], column.values["dwell"]) == pytest.approx((2, 4))
     assert (image.shape, image.axes[0].scale) == ((256, 256), pytest.approx(100 / 256))
     assert image.array.max() > 100
@@ -89,7 +89,7 @@ def test_temscript_takes_no_nanometres_and_no_image_without_calibrations(temscri
     limits = {"limits": {"dwell": LIMITS["dwell"]}, "budgets": {"dose": "1e5 e/A2"}}
     bare = guarded("temscript", limits, address=temscript[2])
     assert to(bare, defocus="5 nm")["outcome"] == "needs_clarification"
-    assert "probe_current_pa" in bare.run("image")["message"]
+    assert "probe_current_pa" in bare.run("image")["remedy"]
     with guarded("temscript", limits, address=temscript[2], detector="BF", **SITE) as blind:
         assert "No image came from BF" in blind.run("image")["message"]
 

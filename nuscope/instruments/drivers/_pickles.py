@@ -90,7 +90,9 @@ class PickleLink:
             if cancel is not None:
                 halt_if(cancel)
             try:
-                socket = self._socket = self._socket or self._connect()
+                if self._socket is None:
+                    self._socket = self._connect()
+                socket = self._socket
                 socket.rcvtimeo = math.ceil(1e3 * (self._timeout_s + longer_s))
                 socket.send(pickle.dumps(request, _PROTOCOL))
                 return unpickle(socket.recv())

@@ -191,7 +191,7 @@ class MicroManager(Driver):
             data = (core.getConfigData(self._groups[name], preset) for preset in presets)
             return {device for settings in data for device, _, _ in settings} - {"Core"}
 
-        guarded = set(self._stages.values())
+        guarded: set[str] = set(self._stages.values())
         if "objective" in self._groups:
             guarded |= devices("objective", core.getAvailableConfigs(self._groups["objective"]))
         if moved := sorted(devices("channel", channels) & guarded):

@@ -54,7 +54,7 @@ class SimStem(Simulator):
         dose_unit=_stem.DOSE_UNIT,
         shots=("image", "diffraction", "spectrum", "4d_stem"),
         focus="defocus",
-        tilt_axis_deg=SCAN_TO_STAGE_DEG,
+        tilt_axis_deg=-SCAN_TO_STAGE_DEG,
         calibrations={
             "field_of_view": f"{FIELD_MM_AT_1X:g} mm / magnification",
             "reciprocal_sampling": f"{_SAMPLING_PER_A_MM} 1/Å / camera_length in mm",

@@ -68,7 +68,7 @@ class Team05(Driver):
         self._gatan = PickleLink(gatan_address, timeout_s) if gatan_address else None
         self._field_mm, self._sampling = field_mm_at_1x, reciprocal_sampling or {}
         self._lengths = camera_lengths or {68.0: 4, 85.0: 5, 105.0: 6}
-        self._own: State = {"dwell": 2.0, "image_size": 256} | dict.fromkeys(_ABERRATIONS, 0.0)
+        self._own: State = {"dwell": 2.0, "image_size": 256, **dict.fromkeys(_ABERRATIONS, 0.0)}
         self._own |= {"probe_current": probe_current_pa} if probe_current_pa else {}
         common = _stem.vocabulary(
             "image_shift_x",

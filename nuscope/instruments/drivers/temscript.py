@@ -100,9 +100,9 @@ class Temscript(Driver):
         )
 
     def read(self) -> State:
-        endpoints = dict.fromkeys(
-            spec[0] for spec in (*self._numbers.values(), *_SWITCHES.values())
-        )
+        endpoints = {at for at, _, _ in self._numbers.values()} | {
+            at for at, _ in _SWITCHES.values()
+        }
         replies = {endpoint: self._request(endpoint) for endpoint in endpoints}
         state: State = {}
         try:
@@ -191,7 +191,7 @@ class Temscript(Driver):
             image = reply[self._detector]
             order = {"LITTLE": "<", "BIG": ">"}[image["endianness"]]
             kind = np.dtype(_TYPES[_TYPES.index(image["type"])].lower())
-            values = np.frombuffer(base64.b64decode(image["data"]), kind.newbyteorder(order))
+            values = np.frombuffer(base64.b64decode(image["data"]), order + kind.str[1:])
             return values.reshape(image["height"], image["width"]).astype(kind)
         except (LookupError, TypeError, ValueError) as error:
             raise unexpected("the image") from error

@@ -23,6 +23,11 @@ def can_track(description: Description) -> bool:
     return {"stage_x", "stage_y", "pixel_size", "image_size"} <= set(description.by_name)
 
 
+def tilt_axis_deg(steps: Steps) -> float:
+    """Where the instrument's calibration puts the tilt axis, from the image's +y toward +x."""
+    return steps.description.tilt_axis_deg - steps.number("scan_rotation")
+
+
 def shift_px(reference: np.ndarray, image: np.ndarray) -> np.ndarray:
     """Where the content moved to, as (y, x); declined if the peak is weak or repeated."""
     match = measure_shift(reference, image)
@@ -131,8 +136,8 @@ def _cos(degrees: float) -> float:
 
 def _across_axis(steps: Steps, factor: float) -> np.ndarray:
     """The matrix on (y, x) that scales distances from the tilt axis."""
-    turn = math.radians(steps.description.tilt_axis_deg + steps.number("scan_rotation"))
-    across = np.array([math.sin(turn), math.cos(turn)])
+    axis = math.radians(tilt_axis_deg(steps))
+    across = np.array([-math.sin(axis), math.cos(axis)])
     return np.eye(2) + (factor - 1) * np.outer(across, across)
 
 

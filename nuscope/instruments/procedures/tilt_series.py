@@ -10,7 +10,7 @@ from nuscope.instruments.plan import Plan
 from nuscope.instruments.procedure import Run, procedure
 from nuscope.instruments.procedures._focusing import Focuser
 from nuscope.instruments.procedures._sweeps import Settings, settle, sweep
-from nuscope.instruments.procedures._tracking import Tracker, can_track
+from nuscope.instruments.procedures._tracking import Tracker, can_track, tilt_axis_deg
 from nuscope.instruments.quantities import Quantity, convert
 from nuscope.instruments.session import Session
 
@@ -66,8 +66,7 @@ def tilt_series(
         for name, value in home.items():
             if session.state[name] != value:
                 session.set(name, value)
-        axis_deg = session.description.tilt_axis_deg + session.number("scan_rotation")
-        return {"frames": len(tilts), "nominal_tilt_axis_deg": axis_deg}
+        return {"frames": len(tilts), "axis_hint_deg": tilt_axis_deg(session)}
 
     return run
 
