@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from nuscope.analyze.parameters import Folder as Folder
 from nuscope.analyze.parameters import Input as Input
 from nuscope.analyze.parameters import Param as Param
 from nuscope.analyze.parameters import Parameters, data_of

@@ -57,6 +57,9 @@ Input = Annotated[
 ]
 """The type of a parameter that is further data, given as a Dataset, a Result or a path."""
 
+Folder = Annotated[str, WithJsonSchema({"type": "string", "format": "folder"})]
+"""The type of a parameter that names a folder, which `reproduce` seeks by that name."""
+
 
 class Parameters:
     """All parameters of a function but its first."""

@@ -1,6 +1,8 @@
 """Keeping folders, computers' names and logins out of files that are made to be shared."""
 
+import os
 import re
+from pathlib import Path
 from typing import Any
 
 _NAME = r'[^\\/<>"|*?:\r\n\t]+'
@@ -18,15 +20,16 @@ _MACHINE_KEY = re.compile(
 )
 
 
-def without_folders(value: Any) -> Any:
-    """JSON in which each absolute path is cut to its last part."""
-    if isinstance(value, str):
-        return _FOLDERS.sub("", value) if "/" in value or "\\" in value else value
-    if isinstance(value, dict):
-        return {key: without_folders(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [without_folders(item) for item in value]
-    return value
+def without_folders(params: Any) -> Any:
+    """Parameters in which each absolute path is cut to its last part."""
+    if isinstance(params, str):
+        is_ours = os.path.isabs(params) and os.path.exists(params)
+        return Path(params).name or params if is_ours else _cut(params)
+    if isinstance(params, dict):
+        return {key: without_folders(item) for key, item in params.items()}
+    if isinstance(params, list):
+        return [without_folders(item) for item in params]
+    return params
 
 
 def anonymous(vendor: Any) -> Any:
@@ -35,4 +38,8 @@ def anonymous(vendor: Any) -> Any:
         return {k: anonymous(item) for k, item in vendor.items() if not _MACHINE_KEY.search(k)}
     if isinstance(vendor, list):
         return [anonymous(item) for item in vendor]
-    return without_folders(vendor)
+    return _cut(vendor) if isinstance(vendor, str) else vendor
+
+
+def _cut(text: str) -> str:
+    return _FOLDERS.sub("", text) if "/" in text or "\\" in text else text

@@ -106,8 +106,7 @@ class Studio:
             done = runner.run(call.file, call.op, call.params, signal=call.signal)
             return {"path": done.file.relative_to(self.root).as_posix()} | call.equivalents()
 
-        beside = (call.file.parent,) if call.file != self.root else ()
-        with calling(roots=(*beside, self.root)):
+        with calling(base=call.file.parent):
             return self.jobs.start(call.op, work).to_json()
 
     def cancel(self, asked: Asked) -> Json:

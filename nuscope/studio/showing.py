@@ -47,6 +47,7 @@ def file_view(path: str, example: Example | None) -> dict[str, Any]:
         "headline": headline,
         "signals": signals,
         "signal": first,
+        "about_seal": example is not None and example.op is None,
         "result": subject.result
         and render("result.html", subject=subject, methods=methods_of(subject)),
         "seal": render("seal.html", subject=subject),

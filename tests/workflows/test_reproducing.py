@@ -9,7 +9,8 @@ import nuscope
 from fixtures.samples import write_imagej
 from nuscope import Result, Value
 from nuscope.analyze import catalog
-from nuscope.analyze.operation import Input, operation
+from nuscope.analyze.operation import Folder, Input, operation
+from nuscope.model.caller import locate
 from nuscope.seal.tracking import record, up_to_date
 
 
@@ -50,8 +51,9 @@ def test_a_chain_from_a_folder_of_slices_or_from_a_sealed_stage(tmp_path, away, 
 
 
 @operation("image")
-def added(image, others: list[Input]):
+def added(image, others: list[Input], more: Folder | None = None):
     """Add images."""
+    others = [*others, *map(nuscope.load, locate(more).iterdir() if more else ())]
     return Result({"sum": Value(float(image.array.sum() + sum(o.array.sum() for o in others)))})
 
 
@@ -98,5 +100,26 @@ def test_altered_numbers_do_not_come_out_again(sem, cli, owned_up, factor, code)
 @pytest.mark.parametrize(("op", "error"), [("os.system", "declined"), ("added", "refused")])
 def test_a_file_can_name_no_code_and_no_path(declared, sem, cli, op, error):
     result = Result({"sum": Value(1.0)})
-    record(result, op, {"others": ["../sem.tif"]}, [("data", up_to_date(nuscope.load(sem)))])
+    record(
+        result, op, {"others": ["../" * 30 + str(sem)]}, [("data", up_to_date(nuscope.load(sem)))]
+    )
     assert cli("reproduce", nuscope.save(result, sem.with_name("a.h5")))[1]["error"] == error
+
+
+def test_a_folder_among_the_parameters_is_not_stored_but_found(declared, sem, away, cli):
+    (away / "library").mkdir()
+    shutil.copy(sem, away / "library")
+    result = added(nuscope.load(sem), others=[], more=f"{away}/library/")
+    path = nuscope.save(result, sem.with_name("a.h5"))
+    assert result.params["more"] == "library" and cli("reproduce", path)[0] == 2
+    assert cli("reproduce", path, "--source", sem, away / "library")[1]["identical"]
+
+
+def test_a_batchs_summary_is_made_again_from_its_members(sem, away, cli):
+    write_imagej(sem.with_name("b.tif"), np.eye(32, dtype=np.uint8), 1.0)
+    sem.with_name("bad.tif").write_text("not an image")
+    cli("batch", sem.parent, "stats", "--out", away, "--workers", 1)
+    answer = cli("reproduce", away / "summary.h5", "--source", sem.parent)[1]
+    assert answer["identical"] and len(answer["sources"]) == 2
+    (away / "b.tif.stats.h5").unlink()
+    assert cli("reproduce", away / "summary.h5", "--source", sem.parent)[0] == 2

@@ -4,6 +4,8 @@ import { get, link, post } from "./api.js";
 import { debounced, el, notice } from "./dom.js";
 import { Form } from "./form.js";
 
+const MOST_SUGGESTED = 500;
+
 /** By result, how it could be had at the command line and over MCP. */
 export const lastRuns = new Map();
 
@@ -27,7 +29,17 @@ export function analysisPanel(source, offers) {
   }
 
   choose(0);
-  return el("section.card.stack.analysis", {}, el("h2", {}, "Measure"), chooser, place);
+  const lists = ["path", "folder"].map((format) => el("datalist", { id: `nearby-${format}` }));
+  const onfocusin = ({ target }) => target.list && !lists[0].hasChildNodes() && suggestNeighbours(source.path, lists);
+  return el("section.card.stack.analysis", { onfocusin }, el("h2", {}, "Measure"), chooser, place, lists);
+}
+
+/** Offer what lies beside the file to the fields that take a path or a folder. */
+async function suggestNeighbours(path, [paths, folders]) {
+  const { entries = [] } = await get("folder", { path: path.split("/").slice(0, -1).join("/") || "." }).catch(() => ({}));
+  const options = (chosen) => chosen.slice(0, MOST_SUGGESTED).map(({ name }) => el("option", { value: name }));
+  paths.replaceChildren(...options(entries));
+  folders.replaceChildren(...options(entries.filter((entry) => entry.folder)));
 }
 
 function runForm(source, offer, calibrate) {

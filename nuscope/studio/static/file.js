@@ -17,12 +17,12 @@ export async function fileView(path) {
       el("h1", {}, path.split("/").pop()),
       el("span", { class: `badge ${file.tone}`, "data-status": file.status }, file.headline),
     ),
-    tabbed(tabs),
+    tabbed(tabs, file.about_seal ? Object.keys(tabs).length - 1 : 0),
   );
 }
 
 /** Each panel is built when it is first shown. */
-function tabbed(builders) {
+function tabbed(builders, first) {
   const names = Object.keys(builders);
   const panels = names.map((name) => el("div", { role: "tabpanel", "aria-label": name, hidden: true }));
   const buttons = names.map((name, at) => el("button", { type: "button", role: "tab", onclick: () => select(at) }, name));
@@ -44,7 +44,7 @@ function tabbed(builders) {
     buttons[next].focus();
   }
 
-  select(0);
+  select(first);
   return el("div", {}, el("div.tabs", { role: "tablist", onkeydown }, buttons), panels);
 }
 

@@ -34,7 +34,7 @@ function samplesView(samples) {
   );
   return el("div", {},
     el("h1", {}, "Try a skill"),
-    el("p.lead", {}, "Each sample is simulated, so its true answer is known. Results last until the studio stops: download what you want to keep. For your own data, run ", el("code", {}, "nuscope studio FOLDER"), "."),
+    el("p.lead", {}, "Each opens a sample with its form filled in. Results last until the studio stops, so download what you want to keep. For your own data, run ", el("code", {}, "nuscope studio FOLDER"), "."),
     el("div.grid.samples", {}, cards),
   );
 }

@@ -61,7 +61,7 @@ function controlFor(schema, required, given) {
     const open = (schema.default ?? null) === null && el("option", { value: "" }, required ? "choose" : "automatic");
     return el("select", {}, open, choices.map(([value, text]) => el("option", { value: String(value), selected: value === start }, String(text))));
   }
-  return el("input", { type: "text", value: spelled(given), placeholder: spelled(schema.default), autocomplete: "off", spellcheck: "false" });
+  return el("input", { type: "text", list: takesPath(schema) && `nearby-${schema.format}`, value: spelled(given), placeholder: spelled(schema.default), autocomplete: "off", spellcheck: "false" });
 }
 
 function spelled(value) {
@@ -76,7 +76,11 @@ function bounds(schema) {
   return text && `${text[0].toUpperCase()}${text.slice(1)}.`;
 }
 
+function takesPath(schema) {
+  return ["path", "folder"].includes(schema.format);
+}
+
 function shape(schema) {
-  if (schema.format === "path") return "A path, from this file's folder.";
+  if (takesPath(schema)) return "A path, from this file's folder.";
   return { array: "Separate with commas.", object: "As name=value, with commas between." }[schema.type];
 }

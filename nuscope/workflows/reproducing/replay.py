@@ -1,9 +1,11 @@
 """Running recorded steps again: `read`, and declared operations, and nothing else."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -28,17 +30,34 @@ class Outcome:
     outcome: str
 
 
-class Replay:
+@dataclass
+class Trace:
+    """The files that were used, what became of each step, and what is doubtful."""
+
+    used: list[Path] = field(default_factory=list)
+    outcomes: list[Outcome] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def made_again(
+    sealed: Sequence[Content], sources: Sources, trace: Trace, scratch: Path
+) -> list[Content]:
+    """The contents of one sealed file, from its steps. They may read lazily from `scratch`."""
+    heads = [content.provenance.head for content in sealed if content.provenance.head]
+    return _Replay(sealed[0].provenance.steps, sources, trace, scratch).run(heads)
+
+
+class _Replay:
     """Starts from raw files where it can, and else from a sealed file that holds a later stage."""
 
-    def __init__(self, steps: Sequence[Step], sources: Sources, scratch: Path) -> None:
+    def __init__(
+        self, steps: Sequence[Step], sources: Sources, trace: Trace, scratch: Path
+    ) -> None:
         self._steps, self._sources, self._scratch = steps, sources, scratch
         self._parents = producers(steps)
         self._obstacles: list[NuscopeError | None] = []
         self._made: dict[int, Content] = {}
-        self.used: list[Path] = []
-        self.outcomes: list[Outcome] = []
-        self.warnings: list[str] = []
+        self._trace = trace
 
     def run(self, heads: Sequence[Item]) -> list[Content]:
         """Each of these outputs, made again."""
@@ -48,7 +67,7 @@ class Replay:
         last_use = self._plan(ends)
         for at, step in enumerate(self._steps):
             if at not in last_use:
-                self.outcomes.append(Outcome(step.op, "left out"))
+                self._trace.outcomes.append(Outcome(step.op, "left out"))
                 continue
             progress(at, len(self._steps), step.op)
             made = self._made[at] = self._rerun(at)
@@ -56,7 +75,7 @@ class Replay:
             outcome = (
                 "left out" if step.op == UNTRACKED_EDIT else "identical" if same else "different"
             )
-            self.outcomes.append(Outcome(step.op, outcome))
+            self._trace.outcomes.append(Outcome(step.op, outcome))
             self._made = {key: each for key, each in self._made.items() if last_use[key] > at}
         return [self._output(at, head) for at, head in zip(ends, heads, strict=True)]
 
@@ -112,18 +131,42 @@ class Replay:
     def _rerun(self, at: int) -> Content:
         step = self._steps[at]
         if step.software != SOFTWARE:
-            self.warnings.append(f"It was made with {step.software}; this is {SOFTWARE}.")
+            self._trace.warnings.append(f"It was made with {step.software}; this is {SOFTWARE}.")
         if step.op == "read":
             return self._read(step)
         inputs = [self._input(*pair) for pair in zip(step.inputs, self._parents[at], strict=True)]
         if step.op == UNTRACKED_EDIT:
-            self.warnings.append("An untracked edit cannot be run again, and was left out.")
+            self._trace.warnings.append("An untracked edit cannot be run again, and was left out.")
             return inputs[0]
         by_role = {item.role: each for item, each in zip(step.inputs, inputs, strict=True)}
         params = {name: _with_inputs(value, by_role) for name, value in step.params.items()}
-        # Confined to an empty folder, so that a path among a stranger's parameters reaches nothing.
-        with calling(roots=(Path(tempfile.mkdtemp(dir=self._scratch)),)):
+        with self._confined(step):
             return catalog.find(step.op)(inputs[0], **params)
+
+    def _confined(self, step: Step) -> AbstractContextManager[None]:
+        """A path among a stranger's parameters reaches only a source folder of that name."""
+        empty = Path(tempfile.mkdtemp(dir=self._scratch))
+        base, reachable = empty.joinpath(*"abcd"), [empty]  # deep, so that ../ stays inside
+        declared = catalog.find(step.op).parameters.schema["properties"]
+        for name, text in step.params.items():
+            if not isinstance(text, str) or declared.get(name, {}).get("format") != "folder":
+                continue
+            folder, link = (
+                self._sources.folder(Path(text).name),
+                Path(os.path.normpath(base / text)),
+            )
+            if folder is None:
+                raise MissingInput(
+                    f"The folder {text}, which {step.op} took as {name}, was not found.",
+                    "Where is it? Give it with --source too.",
+                    ["source"],
+                )
+            if link.is_relative_to(empty) and not link.exists():
+                link.parent.mkdir(parents=True, exist_ok=True)
+                _link(folder, link)
+                reachable.append(folder.resolve())
+                self._trace.used.append(folder)
+        return calling(roots=tuple(reachable), base=base)
 
     def _read(self, step: Step) -> Dataset:
         """Readers go by names, so the files are gathered under the names that they had."""
@@ -134,7 +177,7 @@ class Replay:
             if not link.exists():
                 _link(path, link)
             links.append(link)
-            self.used.append(path)
+            self._trace.used.append(path)
         opened = open_file(links[0])
         return opened.take([opened.index_of(step.params.get("signal"))])[0]
 
@@ -145,9 +188,9 @@ class Replay:
         dataset = data_in(holder, item) if holder else None
         if holder is None or dataset is None:
             raise _broken(item)
-        self.used.append(holder)
+        self._trace.used.append(holder)
         if parent is None or self._steps[parent].inputs:
-            self.warnings.append(
+            self._trace.warnings.append(
                 f"It starts from {holder.name}, not from the raw data before that."
             )
         return dataset

@@ -1,9 +1,10 @@
 """Finding a step's inputs by their digests, whatever they are called now."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 from nuscope.io.loading import open_file
@@ -13,7 +14,7 @@ from nuscope.model.provenance import Item
 from nuscope.seal.content import ContentDigest
 from nuscope.seal.finding import files_under, may_be_sealed
 from nuscope.seal.tracking import file_item
-from nuscope.seal.verification import claimed_history
+from nuscope.seal.verification import claimed_history, verify
 
 
 class Sources:
@@ -39,23 +40,42 @@ class Sources:
                 paths[root] = None
         return [path for path in paths if path != self._checked]
 
+    @cached_property
+    def _by_name(self) -> dict[str, list[Path]]:
+        named: dict[str, list[Path]] = {}
+        for path in self._paths:
+            named.setdefault(path.name, []).append(path)
+        return named
+
+    def _likely_first(self, name: Path) -> Iterator[Path]:
+        yield from self._by_name.get(name.name, ())
+        yield from sorted(self._paths, key=lambda path: path.suffix != name.suffix)
+
     def raw(self, item: Item, beside: Path | None = None) -> Path | None:
         """The raw file or folder of slices with this digest; a sidecar may lie `beside` a file."""
-        name = Path(item.name)
+        name, wanted = Path(item.name), str(item.digest)
         nearby = (
-            [beside.parent / name.name, beside.parent / f"{beside.stem}{name.suffix}"]
+            [beside.parent / name.name, beside.parent / (beside.stem + name.suffix)]
             if beside
             else []
         )
-        likely_first = sorted(
-            self._paths, key=lambda at: (at.name != name.name, at.suffix != name.suffix)
-        )
-        wanted = str(item.digest)
-        return next((at for at in (*nearby, *likely_first) if self._digest(at) == wanted), None)
+        places = chain(nearby, self._likely_first(name))
+        return next((at for at in places if self._digest(at) == wanted), None)
+
+    def sealed(self, seal_id: str, expected: Path) -> Path | None:
+        """The intact file with this seal id."""
+        for path in filter(may_be_sealed, chain([expected], self._likely_first(expected))):
+            report = verify(path)
+            if report.intact and report.seal_id == seal_id:
+                return path
+        return None
+
+    def folder(self, name: str) -> Path | None:
+        return next(filter(Path.is_dir, self._by_name.get(name, ())), None)
 
     def changed(self, item: Item) -> Path | None:
         """A namesake of an input that was not found."""
-        return next((path for path in self._paths if path.name == item.name), None)
+        return next(iter(self._by_name.get(item.name, ())), None)
 
     def holder(self, item: Item) -> Path | None:
         """An intact sealed file that holds the data with this digest."""
