@@ -1,0 +1,1 @@
+"""X-ray spectroscopy: elements, composition and phases."""

@@ -1,0 +1,1 @@
+"""The physics and statistics of X-ray spectra, as pure functions."""

@@ -1,0 +1,149 @@
+"""X-rays that leave a flat, uniform, bulk specimen under a normal beam.
+
+The depth distribution φ(ρz) is the XPP model of Pouchou and Pichoir (Electron Probe
+Quantitation, 1991), whose symbols the formulas keep. Fluorescence follows Reed's geometry.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from nuscope.analyze.eds.kernels.lines import Family, families
+from nuscope.analyze.eds.kernels.line_absorption import line_absorption
+from nuscope.analyze.kernels.xray_data import AVOGADRO, absorption, elements
+
+Composition = Mapping[str, float]
+"""Mass fractions by symbol."""
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """The beam's energy in eV. A thin film has no take-off angle: nothing is absorbed."""
+
+    beam: float
+    takeoff_deg: float | None
+
+
+@dataclass(frozen=True)
+class _Depths:
+    """φ(ρz) = A exp(-aρz) + (Bρz + φ0 - A) exp(-bρz), with a = b(1 + ε)."""
+
+    surface: float
+    big_a: float
+    big_b: float
+    b: float
+    epsilon: float
+
+    def emerging(self, chi: float) -> float:
+        """∫ φ exp(-χρz) dρz, in g/cm²."""
+        slow = self.big_a * self.b * self.epsilon / (self.b * (1 + self.epsilon) + chi)
+        return (self.surface + self.big_b / (self.b + chi) - slow) / (self.b + chi)
+
+
+def _retardation(mix: Composition, family: Family, beam: float) -> float:
+    """1/S ÷ Q(E0): the area under φ if no electron were backscattered."""
+    z = np.array([elements()[symbol].z for symbol in mix])
+    electrons = z * [share / elements()[symbol].mass for symbol, share in mix.items()]
+    potentials = 1e-3 * z * (10.04 + 8.25 * np.exp(-z / 11.22))
+    j = math.exp(electrons @ np.log(potentials) / electrons.sum())
+    k_exponent = 0.86 + 0.12 * math.exp(-((elements()[family.element].z / 5) ** 2))
+    m = {"K": k_exponent, "L": 0.82, "M": 0.78}[family.shell]
+    u, edge_kev = beam / family.edge, family.edge / 1e3
+    d = np.array([6.6e-6, 1.12e-5 * (1.35 - 0.45 * j**2), 2.2e-6 / j])
+    p = np.array([0.78, 0.1, 0.25 * j - 0.5])
+    t = 1 + p - m
+    terms = d * (edge_kev / j) ** p * (t * u**t * math.log(u) - u**t + 1) / t**2
+    return float(j / edge_kev / electrons.sum() * terms.sum() * u**m * edge_kev**2 / math.log(u))
+
+
+def _depths(mix: Composition, family: Family, beam: float) -> _Depths:
+    u = beam / family.edge
+    z = sum(share * elements()[symbol].z ** 0.5 for symbol, share in mix.items()) ** 2
+    eta = 1.75e-3 * z + 0.37 * (1 - math.exp(-0.015 * z**1.3))
+    w = 0.595 + eta / 3.7 + eta**4.55
+    q = (2 * w - 1) / (1 - w)
+    kept = (u - 1 - (1 - u ** -(1 + q)) / (1 + q)) / ((2 + q) * (1 + u * (math.log(u) - 1)))
+    area = (1 - eta * w * (1 - kept)) * _retardation(mix, family, beam)
+    surface = 1 + 3.3 * (1 - u ** (2.3 * eta - 2)) * eta**1.2
+
+    y = 0.2 + z / 200
+    height = 1 + (1 + 1.3 * math.log(z)) * math.log(1 + y * (1 - u**-0.42)) / math.log(1 + y)
+    depth = area / max(height, surface)
+    b = math.sqrt(2) * (1 + math.sqrt(max(1 - depth * surface / area, 0))) / depth
+    g = 0.22 * math.log(4 * z) * (1 - 2 * math.exp(-z * (u - 1) / 15))
+    h = 1 - 10 * (1 - 1 / (1 + u / 10)) / z**2
+    slope = min(g * h**4, 0.9 * b * depth**2 * (b - 2 * surface / area)) * area / depth**2
+    a = (slope + b * (2 * surface - b * area)) / (b * area * (2 - b * depth) - surface)
+    epsilon = math.copysign(max(abs(a / b - 1), 1e-6), a - b)
+    big_b = (b**2 * area * (1 + epsilon) - slope - surface * b * (2 + epsilon)) / epsilon
+    big_a = (big_b / b + surface - b * area) * (1 + epsilon) / epsilon
+    return _Depths(surface, big_a, big_b, b, epsilon)
+
+
+def _attenuation(mix: Composition, energy: np.ndarray | float) -> np.ndarray:
+    return np.sum([share * absorption(symbol, energy) for symbol, share in mix.items()], axis=0)
+
+
+def _per_gram(family: Family) -> float:
+    return family.cross_section * AVOGADRO / elements()[family.element].mass
+
+
+def _fluorescence(mix: Composition, family: Family, beam: float, chi: float) -> float:
+    """What other lines add to the emerging intensity, per mass fraction of the element."""
+    sources = [
+        (source, share)
+        for symbol, share in mix.items()
+        for source in families(symbol, beam)
+        if symbol != family.element and share > 1e-3 and source.energies.max() > family.edge
+    ]
+    if not sources:
+        return 0.0
+    energies = np.concatenate([source.energies for source, _ in sources])
+    photons = np.concatenate(
+        [
+            share * _per_gram(source) * _depths(mix, source, beam).emerging(0) * source.weights
+            for source, share in sources
+        ]
+    )
+    attenuation = _attenuation(mix, energies)
+    lenard = 4.5e5 / ((beam / 1e3) ** 1.65 - (family.edge / 1e3) ** 1.65)
+    u, v = chi / attenuation, lenard / attenuation
+    escaping = (np.log1p(u) / u + np.log1p(v) / v) / 2
+    return float(np.sum(photons * escaping * _conversion(family, energies) / attenuation))
+
+
+def _conversion(family: Family, energies: np.ndarray) -> np.ndarray:
+    """α photons made by photons of these energies, per g/cm² of the element."""
+    element = elements()[family.element]
+    name = {"K": "K", "L": "L3", "M": "M5"}[family.shell]
+    level = element.levels[name]
+    share = np.where(energies > level.energy, 1 - 1 / level.jump_ratio, 0.0)
+    for inner in element.levels.values():
+        if inner.energy > 1.5 * level.energy:  # a deeper shell takes most of what can reach it
+            share = np.where(energies > inner.energy, share / inner.jump_ratio, share)
+    branch = max(line.share for line in element.transitions if line.level.startswith(name[0]))
+    branch = 1 / family.weights.sum() if family.shell == "K" else min(branch, 0.85)
+    return absorption(family.element, energies) * share * level.fluorescence_yield * branch
+
+
+def emission(mix: Composition, family: Family, conditions: Conditions) -> float:
+    """The α photons that head for the detector, per mass fraction of their element.
+
+    For a bulk specimen they are per electron and 4π sr; for a thin film, per g/cm² as well.
+    """
+    if conditions.takeoff_deg is None:
+        return _per_gram(family)
+    total = sum(mix.values())
+    mix = {symbol: share / total for symbol, share in mix.items()}
+    attenuation = sum(share * line_absorption(symbol, family) for symbol, share in mix.items())
+    chi = attenuation / math.sin(math.radians(conditions.takeoff_deg))
+    primary = _per_gram(family) * _depths(mix, family, conditions.beam).emerging(chi)
+    return primary + _fluorescence(mix, family, conditions.beam, chi)
+
+
+def k_ratio(mix: Composition, family: Family, conditions: Conditions) -> float:
+    """The line's intensity over that from the pure element."""
+    pure = emission({family.element: 1.0}, family, conditions)
+    return mix[family.element] * emission(mix, family, conditions) / pure

@@ -1,0 +1,1 @@
+"""Electron energy-loss spectroscopy: edges, composition and thickness."""

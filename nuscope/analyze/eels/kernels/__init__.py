@@ -1,0 +1,1 @@
+"""The physics and statistics of energy-loss spectra, as pure functions."""

@@ -1,0 +1,37 @@
+"""Binning and smoothing a spectrum's channels, and measuring their noise."""
+
+import numpy as np
+
+FWHM_PER_SIGMA = 2.35482
+
+
+def binned(values: np.ndarray, factor: int) -> np.ndarray:
+    """Sums of `factor` channels; those left over at the end are dropped."""
+    return values[: len(values) // factor * factor].reshape(-1, factor).sum(axis=1)
+
+
+def gaussian(offsets: np.ndarray, sigma: np.ndarray | float) -> np.ndarray:
+    """Of unit height, and exactly zero far out, where denormal numbers would slow all sums."""
+    squared = (offsets / sigma) ** 2
+    return np.exp(-0.5 * squared, out=np.zeros_like(squared), where=squared < 50)
+
+
+def smoothed(values: np.ndarray, sigma: float) -> np.ndarray:
+    """By a Gaussian of `sigma` channels."""
+    reach = int(4 * sigma) + 1
+    weights = gaussian(np.arange(-reach, reach + 1.0), sigma)
+    return np.convolve(np.pad(values, reach, "reflect"), weights / weights.sum(), "valid")
+
+
+def scatter(values: np.ndarray) -> np.ndarray:
+    """Each channel's squared fourth difference, whose mean is the variance of white noise."""
+    return np.pad(np.diff(values, 4) ** 2 / 70, 2, "reflect")
+
+
+def noise_gain(values: np.ndarray, level: np.ndarray) -> float:
+    """Variance ÷ `level`, which is 1 for counts, leaving out channels with sharp structure."""
+    ratios = scatter(values) / level
+    gain = float(np.quantile(ratios, 0.7)) / 1.074  # that quantile of χ² with one degree
+    for _ in range(3):
+        gain = float(ratios[ratios <= 9 * gain].mean()) / 0.973  # what the cut at 3σ keeps
+    return gain
