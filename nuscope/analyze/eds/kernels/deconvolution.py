@@ -20,8 +20,9 @@ from nuscope.analyze.kernels.channels import FWHM_PER_SIGMA, binned, noise_gain,
 from nuscope.analyze.kernels.linear_model import LinearFit
 
 _BIN_EV, _HIGHEST_EV = 20.0, 30_000.0
-_GOOD_OVERVOLTAGE = 1.6
-_WEIGHT_DOUBT = {"K": 0.15, "L": 0.35, "M": 0.5}
+_MOST_COUNTS = 4e6  # beyond these, the model's flaws and not the counting limit what can be seen
+_GOOD_OVERVOLTAGE = 1.5
+_WEIGHT_DOUBT = {"K": 0.15, "L": 0.2, "M": 0.4}
 _SOFT_EV = 1000.0
 # Of the offset, the gain, the noise and the Fano term, in one step of their refinement.
 _RESPONSE_DOUBT = np.array([15.0, 0.004, 300.0, 0.08])
@@ -52,6 +53,10 @@ class Channels:
         centres = binned(axis[inside], factor) / factor
         return cls(centres, binned(kept, factor), int(inside.argmax()), factor, unit)
 
+    def like(self, counts: np.ndarray) -> "Channels":
+        """Another spectrum of the same acquisition, on the same bins."""
+        return replace(self, counts=binned(counts[self.first :], self.factor)[: len(self.axis)])
+
     @property
     def step(self) -> float:
         return float(self.axis[1] - self.axis[0])
@@ -63,7 +68,8 @@ class Channels:
         level = np.maximum(np.maximum(near, np.minimum(wide, 10 * self.count_unit)), 0)
         roughness = 0.006 + 0.25 * np.exp(-(self.axis - LOWEST_EV) / 130)
         rough = (roughness * self.floor) ** 2 + (0.002 * level) ** 2
-        return self.count_unit * (level + 0.3 * self.count_unit) + rough
+        unit = max(self.count_unit, self.counts.sum() / _MOST_COUNTS)
+        return unit * (level + 0.3 * self.count_unit) + rough
 
     @cached_property
     def floor(self) -> np.ndarray:
@@ -139,7 +145,7 @@ class Deconvolver:
             inside = [f for f in families(symbol, beam) if low + 15 < f.energy < high - 60]
 
             def rank(family: Family) -> tuple[bool, bool, float]:
-                # A poorly excited family still serves better than one that barely leaves the window.
+                # A poorly excited family serves better than one that the window all but stops.
                 good = beam / family.edge >= _GOOD_OVERVOLTAGE and family.energy < 20_000
                 order = -family.energy if good else family.energy
                 return family.shell != self._shells.get(symbol), family.energy < 400, order
@@ -176,7 +182,9 @@ class Deconvolver:
             loose = channels.variance + (0.05 * (counts - channels.floor)) ** 2
             rough = LinearFit(counts, loose, free, shapes[count:] * counts.sum())
             net, errors = rough.coefficients[:count], rough.covariance(count).diagonal() ** 0.5
-            room = self._room(group, np.maximum(net, 0) + np.minimum(errors, 0.05 * np.abs(net).max()))
+            room = self._room(
+                group, np.maximum(net, 0) + np.minimum(errors, 0.05 * np.abs(net).max())
+            )
             others = np.minimum(rough.coefficients[len(free) :] * counts.sum(), 2 * room)
             sizes = np.concatenate([net, others])
         else:
@@ -185,24 +193,35 @@ class Deconvolver:
         sizes = np.maximum(sizes, 0)
         slopes = lines.response_slopes(sizes, response) * _RESPONSE_DOUBT[:, None]
         names, energies, sums = _sum_peaks(group, sizes, channels.axis, response)
-        doubts = [shapes[count:] * room[:, None], slopes, sums, lines.doubts(sizes, channels)]
+        edges = lines.absorption_edges(sizes, channels.floor)
+        doubts = [
+            shapes[count:] * room[:, None],
+            slopes,
+            sums,
+            edges,
+            lines.doubts(sizes, channels),
+        ]
         linear = LinearFit(counts, channels.variance, free, np.concatenate(doubts))
 
-        ends = np.cumsum([count, len(splines), len(room), len(slopes), len(sums)])
-        net, smooth, others, steps, piled, _ = np.split(linear.coefficients, ends)
+        ends = np.cumsum([count, len(splines), len(room), len(slopes), len(sums), len(edges)])
+        net, smooth, others, steps, piled, drops, _ = np.split(linear.coefficients, ends)
         offset, gain, noise, fano = (np.clip(steps, -2, 2) * _RESPONSE_DOUBT).tolist()
         moved = replace(
             response,
-            offset=response.offset + offset,
-            gain=response.gain + gain,
+            offset=float(np.clip(response.offset + offset, -80, 80)),
+            gain=float(np.clip(response.gain + gain, 0.975, 1.025)),
             noise=response.noise + noise,
             fano=float(np.clip(response.fano + fano, 0, 1.5)),
         )
-        clear = piled[1:] + piled[0] * 3
-        clear = clear * np.linalg.norm(sums[1:] * linear.weight, axis=1) > 5
+        # A sum peak is named where the continuum alone could not have made it.
+        own = piled[1:, None] * sums[1:] + piled[0] * sums[0] * (sums[1:] > 0)
+        clear = np.sum(own * sums[1:] / channels.variance, axis=1) > 6 * np.linalg.norm(
+            sums[1:] * linear.weight, axis=1
+        )
         real = {name: at for name, at, keep in zip(names, energies, clear, strict=True) if keep}
         amplitudes = np.concatenate([net, others * room])
-        return Fit(elements, group, amplitudes, linear, moved, smooth @ splines, real, len(free))
+        continuum = smooth @ splines + drops @ edges
+        return Fit(elements, group, amplitudes, linear, moved, continuum, real, len(free))
 
     def _room(self, group: list[Family], net: np.ndarray) -> np.ndarray:
         """The prior size of each family that is not principal, from its element's principal."""
@@ -253,22 +272,25 @@ class _Lines:
         shell = np.array([self.group[owner].shell for owner in self.owner])
         broad = np.where(shell == "K", 1.0, 2.0)[:, None]
         share = np.where(soft, 1.0, [_WEIGHT_DOUBT[name] for name in shell])
-        weight = size * (share * self.weights + np.where(shell == "K", 0.0, 0.02))
+        least = np.where(shell == "K", 0.03, np.where(self.energies < 520, 0.4, 0.015))
+        weight = size * np.maximum(share * self.weights, least)
         weight[self.starts] = 0
+        # A line that merges with its α line can only trade counts with it.
+        alpha = self.starts[self.owner]
+        merged = np.abs(self.energies - self.energies[alpha]) < 2 * self.sigma
         tails = self.response.peaks(self.axis, self.energies - 2.5 * self.sigma)[0]
         satellites = self.response.peaks(self.axis, self.energies + 2.5 * self.sigma)[0]
         shift = (np.where(soft, 6.0, 2.5) / self.sigma)[:, None]
         silicon = self.response.peaks(self.axis, np.array([SILICON_LINE_EV]))[0]
         rows = np.concatenate(
             [
-                self.peaks * weight[:, None],
+                (self.peaks - self.peaks[alpha] * merged[:, None]) * weight[:, None],
                 self.peaks * self.distance * area * shift * broad,
                 self.peaks * (self.distance**2 - 1) * area * 0.03 * broad,
                 tails * area * 0.012 * broad,
                 satellites * area * 0.003 * broad**2,
                 self.escapes * area * (0.6 * self.escape_share[:, None] + 0.002),
                 silicon * 2e-4 * channels.counts[self.axis > SILICON_EDGE_EV].sum(),
-                self._steps(sizes, channels.floor),
             ]
         )
         return rows[np.einsum("ij,ij,j->i", rows, rows, 1 / channels.variance) > 0.1]
@@ -277,7 +299,7 @@ class _Lines:
     def sigma(self) -> np.ndarray:
         return self.response.sigma(self.energies)
 
-    def _steps(self, sizes: np.ndarray, floor: np.ndarray) -> np.ndarray:
+    def absorption_edges(self, sizes: np.ndarray, floor: np.ndarray) -> np.ndarray:
         """The continuum's drop at each absorption edge, which grows with the element's peak."""
         edges = np.array([family.edge for family in self.group])
         sigma = self.response.sigma(edges)[:, None]

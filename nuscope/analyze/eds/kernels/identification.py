@@ -23,6 +23,12 @@ _NEVER = {"Tc", "Pm", "Po", "At", "Rn", "Fr", "Ra", "Ac", "Pa", "Np"}
 class Identification:
     fit: Fit
     alternatives: dict[str, list[str]]
+    """By element, others that would explain its peaks as well."""
+    hidden: dict[str, list[str]]
+    """By element, others of which much could lie unseen under one of its strong peaks."""
+
+    def overlaps(self, symbol: str) -> list[str]:
+        return list(dict.fromkeys(self.alternatives.get(symbol, []) + self.hidden.get(symbol, [])))
 
 
 def _strong_peaks(channels: Channels) -> np.ndarray:
@@ -127,6 +133,26 @@ class _Search:
         }
         return dict(sorted(ranked.items(), key=lambda item: -item[1]))
 
+    def hidden(self, fit: Fit) -> dict[str, list[str]]:
+        scores, precisions = fit.linear.trial(self._shapes(fit.response))
+        bounds = np.maximum(scores / precisions, 0) + 2 / np.sqrt(precisions)
+        found: dict[str, list[str]] = {}
+        for host, size in zip(fit.families, fit.amplitudes, strict=True):
+            if host.energy < 1000 or size < 0.1 * fit.amplitudes.max():
+                continue
+            for family, bound in zip(self.group, bounds, strict=True):
+                symbol = family.element
+                under = abs(family.energy - host.energy) < fit.response.sigma(host.energy)
+                likely = symbol not in fit.elements and not rarity(symbol)
+                if (
+                    under
+                    and likely
+                    and bound > 0.2 * size
+                    and family is self.fitter.visible(symbol)[0]
+                ):
+                    found.setdefault(host.element, []).append(symbol)
+        return found
+
     def extend(self, fit: Fit, response: Response) -> Fit:
         """Add elements while any explains enough, and only then refine the response."""
         while len(fit.elements) < _MOST_ELEMENTS:
@@ -153,25 +179,28 @@ class _Search:
             costs = {
                 s: each.linear.cost + 2 * rarity(s)
                 for s, each in fits.items()
-                if each.amplitudes[[f.element == s for f in each.families]].sum() > 0
-                and gains[s] > _THRESHOLD - _RIVAL
+                if each.net[each.elements.index(s)] > 0 and gains[s] > _THRESHOLD - _RIVAL
             }
             order = sorted(costs, key=costs.__getitem__)
             if not order or without.linear.cost - costs[order[0]] < _THRESHOLD - _RIVAL:
                 fit = without
             else:
                 fit = fits[order[0]]
-                close = [s for s in order[1:] if costs[s] - 2 * rarity(s) < costs[order[0]] + _RIVAL]
+                close = [
+                    s for s in order[1:] if costs[s] - 2 * rarity(s) < costs[order[0]] + _RIVAL
+                ]
                 self.alternatives[order[0]] = close
             if symbol not in fit.elements:
                 self.rejected.add(symbol)
         return fit
 
 
-def identify(fitter: Deconvolver, known: Sequence[str] = ()) -> Identification:
+def identify(
+    fitter: Deconvolver, known: Sequence[str] = (), response: Response | None = None
+) -> Identification:
     """The fit by the `known` elements and by all others that the spectrum demands."""
     search = _Search(fitter, known)
-    response = first_response(fitter, search.symbols, known)
+    response = response or first_response(fitter, search.symbols, known)
     fit = fitter.fit(known, response)
     settled = None
     for _ in range(4):
@@ -180,4 +209,16 @@ def identify(fitter: Deconvolver, known: Sequence[str] = ()) -> Identification:
             break
         fit = search.review(fit)
         settled, response = set(fit.elements), fit.response
-    return Identification(fit, search.alternatives)
+    fit = fitter.fit([s for s in fit.elements if s in known or _clear(fit, s)], fit.response, 3)
+    hidden = search.hidden(fit)
+    return Identification(fit, search.alternatives, hidden)
+
+
+def _clear(fit: Fit, symbol: str) -> bool:
+    """Whether the principal line shows, or else another that is too large to be a misfit."""
+    at = fit.elements.index(symbol)
+    largest = max(
+        a for f, a in zip(fit.families, fit.amplitudes, strict=True) if f.element == symbol
+    )
+    snr = fit.net[at] / fit.errors[at]
+    return snr > 3.5 or (snr > 0 and largest > 0.05 * fit.amplitudes.max())

@@ -10,11 +10,12 @@ from functools import lru_cache
 from nuscope.analyze.eds.kernels.lines import Family
 from nuscope.analyze.kernels.xray_data import Element, absorption, elements
 
-# Lines too near an edge for any formula, by absorber (Pouchou and Pichoir 1991).
+# Soft lines, by absorber (Pouchou and Pichoir 1991; for oxygen, Bastin and Heijligers 1992).
 _MEASURED = {
     "B K": {"B": 3500, "C": 6750, "N": 11000, "O": 16500, "Ti": 15000, "Zr": 4400, "La": 2500},
     "C K": {"B": 39000, "C": 2170, "Si": 35000, "Ti": 8100, "Cr": 10700, "Fe": 13500},
     "N K": {"B": 15800, "N": 1640, "Al": 13800, "Si": 17000, "Ti": 4270},
+    "O K": {"O": 1200, "Mg": 5170, "Al": 6720, "Si": 8790, "Ti": 19900, "Cr": 2900, "Fe": 4000},
     "Ti L": {"Ti": 4550},
     "V L": {"V": 4370},
     "Cr L": {"Cr": 3850},

@@ -15,6 +15,8 @@ _MAIN_LEVEL = {"K": "K", "L": "L3", "M": "M5"}
 _ALPHA = ("Ka1", "Ka2", "La1", "La2", "Ma")
 # The tables' M yields have gaps, so these are the usual weights of the lines beside Mα.
 _M_WEIGHTS = {"Ma": 1.0, "Mb": 0.6, "Mg": 0.04, "Mz": 0.06}
+# The tables give light elements the Kβ/Kα of iron, though their 3p shell is not yet full.
+_K_BETA = {"Na": 0.003, "Mg": 0.013, "Al": 0.02, "Si": 0.03, "P": 0.05, "S": 0.065, "Cl": 0.085}
 _SAME_PEAK_EV = 30.0
 
 
@@ -65,6 +67,15 @@ def _emission(element: Element, shell: str, beam: float) -> dict[str, float]:
     if shell == "M":
         alpha = holes["M5"] * 1.29e-9 * (element.z - 13) ** 4  # Hubbell's mean yield
         return {name: alpha * weight for name, weight in _M_WEIGHTS.items()}
+    if shell == "K":
+        root = np.polyval([-1.25e-6, 5.44e-5, 0.03112, 0.037], element.z)  # Bambynek's yield
+        shares = {line.name: line.share for line in element.transitions if line.level == "K"}
+        beta = sum(share for name, share in shares.items() if name[1] == "b")
+        for name in shares:
+            if name[1] == "b" and element.symbol in _K_BETA:
+                shares[name] *= _K_BETA[element.symbol] * (1 - beta) / beta
+        photons = holes["K"] * root**4 / (1 + root**4) / sum(shares.values())
+        return {name: float(photons * share) for name, share in shares.items()}
     filled = dict(holes)
     for (start, end), chance in element.coster_kronig.items():
         if start in holes and end in holes:

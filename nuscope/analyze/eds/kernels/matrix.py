@@ -10,12 +10,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nuscope.analyze.eds.kernels.lines import Family, families
 from nuscope.analyze.eds.kernels.line_absorption import line_absorption
+from nuscope.analyze.eds.kernels.lines import Family, families
 from nuscope.analyze.kernels.xray_data import AVOGADRO, absorption, elements
 
 Composition = Mapping[str, float]
 """Mass fractions by symbol."""
+_KRAMERS_PER_EV = 2.2e-9
+_CONTINUUM_BANDS, _CONTINUUM_FROM_EV = 16, 4000.0
 
 
 @dataclass(frozen=True)
@@ -91,18 +93,22 @@ def _per_gram(family: Family) -> float:
 
 
 def _fluorescence(mix: Composition, family: Family, beam: float, chi: float) -> float:
-    """What other lines add to the emerging intensity, per mass fraction of the element."""
+    """What the continuum and other lines add to the emerging intensity, per mass fraction of the element."""
     sources = [
         (source, share)
         for symbol, share in mix.items()
         for source in families(symbol, beam)
         if symbol != family.element and share > 1e-3 and source.energies.max() > family.edge
     ]
-    if not sources:
-        return 0.0
-    energies = np.concatenate([source.energies for source, _ in sources])
+    bounds = np.geomspace(family.edge, beam, _CONTINUUM_BANDS + 1)
+    bands = np.sqrt(bounds[:-1] * bounds[1:])
+    mean_z = sum(share * elements()[symbol].z for symbol, share in mix.items())
+    # Soft lines gain little, and for photons absorbed at once Reed's geometry fails.
+    strength = _KRAMERS_PER_EV * mean_z * (family.edge > _CONTINUUM_FROM_EV)
+    energies = np.concatenate([bands, *(source.energies for source, _ in sources)])
     photons = np.concatenate(
-        [
+        [strength * (beam - bands) / bands * np.diff(bounds)]
+        + [
             share * _per_gram(source) * _depths(mix, source, beam).emerging(0) * source.weights
             for source, share in sources
         ]

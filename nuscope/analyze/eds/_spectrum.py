@@ -1,0 +1,166 @@
+"""An X-ray spectrum with its conditions, ready to fit, and what results keep and draw of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+import numpy as np
+
+from nuscope.analyze import spectra
+from nuscope.analyze.eds.kernels import composition
+from nuscope.analyze.eds.kernels.deconvolution import Channels, Deconvolver, Fit
+from nuscope.analyze.eds.kernels.identification import Identification, identify
+from nuscope.analyze.eds.kernels.matrix import Conditions
+from nuscope.analyze.kernels.amounts import Amounts
+from nuscope.analyze.kernels.linear_model import LinearFit
+from nuscope.analyze.kernels.xray_data import elements
+from nuscope.analyze.operation import Param
+from nuscope.model.dataset import Dataset
+from nuscope.model.errors import Declined
+from nuscope.model.result import Result
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Takeoff = Annotated[
+    float | None,
+    Param("From the surface up to the detector, if not the file's elevation.", "deg", ge=5, le=90),
+]
+ThinFilm = Annotated[
+    bool | None, Param("Use Cliff–Lorimer, with no absorption. If not given: from 60 kV up.")
+]
+_THIN_FROM_KV = 60.0
+_USUAL_TAKEOFF_DEG = 35.0
+_LEAST_RANGE_EV = 700.0
+_MAP_COUNTS = 5000.0
+
+
+@dataclass(frozen=True, eq=False)
+class XraySpectrum:
+    """The sum of a dataset's spectra. `assumed` names the conditions that had to be guessed."""
+
+    source: Dataset
+    energies: np.ndarray
+    fitter: Deconvolver
+    assumed: tuple[str, ...]
+
+    @classmethod
+    def of(
+        cls,
+        source: Dataset,
+        voltage_kv: float | None = None,
+        takeoff_deg: float | None = None,
+        thin_film: bool | None = None,
+        shells: dict[str, str] | None = None,
+    ) -> "XraySpectrum":
+        energies, counts = spectra.checked_sum(source, "EDS")
+        voltage_kv = voltage_kv or source.metadata.voltage_kv
+        takeoff_deg = takeoff_deg or source.metadata.elevation_deg
+        if takeoff_deg is not None and not 0 < takeoff_deg <= 90:
+            takeoff_deg = None
+        assumed = () if voltage_kv else ("voltage_kv",)
+        if thin_film is None:
+            thin_film = (voltage_kv or 0) >= _THIN_FROM_KV
+        assumed += () if thin_film or takeoff_deg else ("takeoff_deg",)
+        # The continuum ends at the beam's energy, and only a few sum peaks lie beyond.
+        last = energies[np.argmax(np.cumsum(counts) >= 0.9995 * counts.sum())]
+        beam = voltage_kv * 1e3 if voltage_kv else 2e5 if thin_film else max(1.15 * last, 3e3)
+        usable = (energies > 200) & (energies < min(beam, 30_000))
+        if counts[usable].sum() <= 0 or np.ptp(energies[usable]) < _LEAST_RANGE_EV:
+            raise Declined(
+                f"{source.name!r} has too little between 0.2 keV and the beam's energy.",
+                "Check the energy scale and the voltage.",
+            )
+        conditions = Conditions(beam, None if thin_film else takeoff_deg or _USUAL_TAKEOFF_DEG)
+        fitter = Deconvolver(Channels.of(energies, counts, beam), conditions, shells)
+        return cls(source, energies, fitter, assumed)
+
+    @property
+    def conditions(self) -> Conditions:
+        return self.fitter.conditions
+
+    def identify(self, known: Sequence[str] = ()) -> Identification:
+        """The fit whose first elements are `known`."""
+        hidden = [symbol for symbol in known if not self.fitter.visible(symbol)]
+        if hidden:
+            raise Declined(
+                f"No line of {', '.join(hidden)} is excited within {self.source.name!r}.",
+                "Leave it out; a low total then shows what is missing.",
+            )
+        return identify(self.fitter, known)
+
+    def standardless(self, fit: Fit) -> Amounts:
+        """Masses of all fitted elements from theory alone, on an arbitrary scale."""
+        lines = fit.families[: len(fit.elements)]
+        doubt = np.array([composition.theory_error(line, self.conditions) for line in lines])
+        yields = composition.solve(lines, fit.net, self.conditions)
+        return Amounts(fit.net, fit.covariance).scaled(1 / yields).doubted(doubt)
+
+    def net_count_rows(self, fit: Fit) -> np.ndarray:
+        """Rows whose products with a pixel's spectrum give each element's net α counts."""
+        channels, linear = self.fitter.channels, fit.linear
+        # A pixel has too few counts to correct peak shapes; trying would only add noise.
+        dilution = max(channels.counts.sum() / channels.count_unit / _MAP_COUNTS, 1)
+        count, free = len(fit.elements), fit.free
+        doubts = linear.terms[free:].copy()
+        doubts[: len(fit.families) - count] *= 10  # but phases do differ in their soft families
+        sparse = LinearFit(
+            channels.counts, channels.variance * dilution, linear.terms[:free], doubts
+        )
+        return channels.spread(sparse.estimator(count), len(self.energies))
+
+    def curves(self, fit: Fit) -> dict[str, Dataset]:
+        channels = self.fitter.channels
+        shown = {"spectrum": channels.counts, "fit": fit.linear.model, "background": fit.continuum}
+        return spectra.curves(self.source, channels.axis, **shown)
+
+    def warnings(self, found: Identification, symbols: Sequence[str]) -> list[str]:
+        said = [
+            f"The peaks given to {symbol} could as well be {' or '.join(others)}."
+            for symbol in symbols
+            if (others := found.alternatives.get(symbol))
+        ]
+        said += [
+            f"{' or '.join(others)} could lie unseen under a peak of {symbol}."
+            for symbol, others in found.hidden.items()
+        ]
+        response = found.fit.response
+        if max(abs(response.position(at) - at) for at in np.array([1000.0, 8000.0])) > 25:
+            said.append(
+                f"The energy axis is off, by {response.offset:.0f} eV and a gain of "
+                f"{response.gain:.4f}; the fit allows for it."
+            )
+        if found.fit.linear.misfit > 3 * len(self.fitter.channels.axis):
+            said.append("The fit is poor; check the figure, the energy scale and the voltage.")
+        return said
+
+
+def atoms(masses: Amounts, symbols: Sequence[str]) -> Amounts:
+    return masses.scaled(1 / np.array([elements()[symbol].mass for symbol in symbols]))
+
+
+def draw_spectrum(axes: "Axes", result: Result) -> None:
+    """On a square-root scale, which shows weak peaks too, up to the last line."""
+    labels = [
+        (energy, "sum" if "+" in name else name)
+        for name, energy in result.values["peaks"].value.items()
+    ]
+    spectra.draw_fit(axes, result, labels, reach_ev=30)
+    axes.set_yscale("function", functions=(lambda y: np.sqrt(np.maximum(y, 0)), np.square))
+    spectrum = result.extras["spectrum"]
+    end = spectrum.axes[0].positions()[-1]
+    axes.set_xlim(0, min(1.25 * max((energy for energy, _ in labels), default=end) + 500, end))
+    axes.set_ylim(0, 1.45 * spectrum.array.max())
+
+
+def peaks(fit: Fit) -> dict[str, int]:
+    """Where each clear family's α line and each sum peak lies, in eV by name."""
+    clear = np.sqrt(fit.linear.covariance(len(fit.elements)).diagonal())
+    noise = dict(zip(fit.elements, clear, strict=True))
+    places = {
+        family.name: family.energy
+        for at, (family, size) in enumerate(zip(fit.families, fit.amplitudes, strict=True))
+        if at < len(fit.elements) or size > max(5 * noise[family.element], 0.02 * fit.net.max())
+    }
+    places |= {f"sum {name}": energy for name, energy in fit.sum_peaks.items()}
+    return {name: round(energy) for name, energy in places.items()}

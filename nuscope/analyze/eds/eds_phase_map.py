@@ -1,0 +1,203 @@
+"""The operation `eds_phase_map`."""
+
+import math
+from typing import TYPE_CHECKING, Annotated
+
+import numpy as np
+
+from nuscope.analyze import figures, spectra
+from nuscope.analyze.eds._spectrum import (
+    Takeoff,
+    ThinFilm,
+    XraySpectrum,
+    atoms,
+    draw_spectrum,
+    peaks,
+)
+from nuscope.analyze.eds.kernels.deconvolution import Deconvolver, Fit
+from nuscope.analyze.eds.kernels.identification import identify
+from nuscope.analyze.eds.kernels.phases import MOST_PHASES, find_phases
+from nuscope.analyze.kernels.amounts import Amounts
+from nuscope.analyze.kernels.intervals import wilson_interval
+from nuscope.analyze.operation import Param, operation
+from nuscope.model.dataset import Dataset
+from nuscope.model.errors import Declined
+from nuscope.model.result import Result, Value
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_CONTINUUM_WINDOWS = 4
+_SMALL_SHARE = 0.1
+_TILES = 6
+
+
+@operation("spectrum_image", needs="energy", streams=True, prefers=spectra.is_technique("EDS"))
+def eds_phase_map(
+    cube: Dataset,
+    elements: Annotated[
+        list[str] | None, Param("Those to report; found if not given.", max_length=40)
+    ] = None,
+    phases: Annotated[
+        int | None, Param("How many; chosen from the data if not given.", ge=1, le=MOST_PHASES)
+    ] = None,
+    thin_film: ThinFilm = None,
+    voltage_kv: spectra.Voltage = None,
+    takeoff_deg: Takeoff = None,
+) -> Result:
+    """Map the elements and phases of an X-ray spectrum image, with areas and compositions.
+
+    Elements were identified in the summed spectrum and mapped by a linear fit of every pixel.
+    Pixels were sorted by a mixture of multinomials over the lines' energy windows, with a prior
+    that neighbours agree. A phase was split while the information criterion demanded it and the
+    parts were distinct; seams of mixed pixels were not counted as phases. Each phase's summed
+    spectrum was quantified without standards.
+    """
+    shells = spectra.symbols(elements or [])
+    measured = XraySpectrum.of(cube, voltage_kv, takeoff_deg, thin_film, shells)
+    found = measured.identify(list(shells))
+    fit = found.fit
+    symbols = fit.elements[: len(shells) or None]
+    if not symbols:
+        raise Declined("No element's lines stand out from the continuum.", "Count for longer.")
+    rows = [measured.net_count_rows(fit)[: len(symbols)], _windows(measured, fit)]
+    net, windows = np.split(spectra.project(cube, np.concatenate(rows)), [len(symbols)], axis=1)
+    photons = np.maximum(windows, 0) / np.float32(measured.fitter.channels.count_unit)
+    sorting = find_phases(photons.reshape(*cube.shape[:2], -1), phases)
+    labels = sorting.labels
+    sums = _phase_spectra(cube, labels)
+    if not shells and (more := _further_elements(measured, fit, sums)):
+        symbols += more
+        fit = measured.fitter.fit(symbols, fit.response, rounds=2)
+        net = spectra.project(cube, measured.net_count_rows(fit))
+
+    table = {"phase": np.arange(1, len(sums) + 1)} | _areas(
+        labels, len(sums), sorting.doubtful_share
+    )
+    table |= _compositions(measured, fit, symbols, sums)
+    values = {
+        "phases": Value(len(sums)),
+        "elements": Value(symbols),
+        "peaks": Value(peaks(fit), "eV"),
+        "doubtful_share": Value(sorting.doubtful_share),
+    }
+    extras = measured.curves(fit) | spectra.maps_of(
+        cube, (f"map_{s}" for s in symbols), net, "counts"
+    )
+    named = {f"phase_{number}": each for number, each in enumerate(sums, 1)}
+    extras |= spectra.curves(cube, measured.energies, **named)
+    warnings = measured.warnings(found, symbols)
+    if measured.assumed:
+        warnings.append(f"Compositions need {' and '.join(measured.assumed)}; none are given.")
+    else:
+        warnings.append("The compositions are standardless, and normalised to 100 %.")
+    if sorting.doubtful_share > 0.02:
+        warnings.append("Many pixels have too few counts for their phase to be sure.")
+    return Result(
+        values, table, cube.derive(labels, cube.axes[:2], name="phases"), warnings, extras
+    )
+
+
+def _windows(measured: XraySpectrum, fit: Fit) -> np.ndarray:
+    """Rows that sum the channels where each family leads, and the continuum in a few parts."""
+    channels = measured.fitter.channels
+    shapes = measured.fitter.shapes(fit.families, fit.response)
+    # By shape and not by size, so that a small phase's line keeps its window beside a strong one.
+    heights = shapes / shapes.max(axis=1, keepdims=True)
+    heights[len(fit.elements) :] *= 0.5
+    lit = (heights.max(axis=0) > 0.1) | (fit.amplitudes @ shapes > np.abs(fit.continuum))
+    running = np.cumsum(np.maximum(channels.counts, 0) * ~lit)
+    part = np.minimum(running * _CONTINUUM_WINDOWS // (running[-1] + 1), _CONTINUUM_WINDOWS - 1)
+    window = np.where(lit, heights.argmax(axis=0), len(shapes) + part)
+    return channels.spread(1.0 * (window == np.unique(window)[:, None]), len(measured.energies))
+
+
+def _phase_spectra(cube: Dataset, labels: np.ndarray) -> np.ndarray:
+    numbers = np.arange(1, labels.max() + 1)[:, None]
+    sums, done = np.zeros((len(numbers), cube.shape[-1])), 0
+    for block in spectra.blocks(cube):
+        members = labels.ravel()[done : done + len(block)] == numbers
+        sums += members.astype(np.float32) @ np.asarray(block, np.float32)
+        done += len(block)
+    return sums
+
+
+def _further_elements(measured: XraySpectrum, whole: Fit, sums: np.ndarray) -> tuple[str, ...]:
+    """Those of small phases, which the sum of all pixels dilutes."""
+    known = whole.elements
+    for counts in sums[sums.sum(axis=1) < _SMALL_SHARE * sums.sum()]:
+        fitter = Deconvolver(measured.fitter.channels.like(counts), measured.conditions)
+        known = identify(fitter, known, whole.response).fit.elements
+    return known[len(whole.elements) :]
+
+
+def _areas(labels: np.ndarray, count: int, doubtful: float) -> dict[str, np.ndarray]:
+    """Each phase's share, with an interval from its scatter among tiles and from mislabelling."""
+    y, x = (np.arange(size) * min(_TILES, size) // size for size in labels.shape)
+    tiles = np.bincount(
+        ((y[:, None] * _TILES + x) * (count + 1) + labels).ravel(), None, _TILES**2 * (count + 1)
+    )
+    tiles = tiles.reshape(-1, count + 1)[:, 1:]
+    tiles = tiles[tiles.any(axis=1)]
+    shares = tiles.sum(axis=0) / tiles.sum()
+    variance = np.var(tiles / tiles.sum(axis=1, keepdims=True), axis=0) / max(len(tiles) - 1, 1)
+    variance += (doubtful / 2) ** 2
+    samples = np.minimum((shares * (1 - shares) + 1e-12) / (variance + 1e-20), tiles.sum())
+    low, high = np.array(list(map(wilson_interval, shares, samples))).T
+    return {
+        "pixels": tiles.sum(axis=0),
+        "area_fraction": shares,
+        "area_fraction_low": np.minimum(low, shares),
+        "area_fraction_high": np.maximum(high, shares),
+    }
+
+
+def _compositions(
+    measured: XraySpectrum, whole: Fit, symbols: tuple[str, ...], sums: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Each phase's main elements, and where the conditions are known its composition."""
+    conditions, count = measured.conditions, len(symbols)
+    shells = {line.element: line.shell for line in whole.families[: len(whole.elements)]}
+    names, rows = [], []
+    for counts in sums:
+        channels = measured.fitter.channels.like(counts)
+        fit = Deconvolver(channels, conditions, shells).fit(whole.elements, whole.response, 2)
+        every = measured.standardless(fit)
+        masses = Amounts(every.values[:count], every.covariance[:count, :count])
+        clear = (fit.net > 3 * fit.errors)[:count]
+        if not clear.any():
+            masses = masses.scaled(math.nan)
+        weights, numbers = masses.percents(), atoms(masses, symbols).percents()
+        main = [at for at in np.argsort(-numbers.values) if clear[at] and weights.values[at] > 3]
+        names.append(" ".join(symbols[at] for at in main))
+        rows.append(weights.columns("weight_percent") | {"atomic_percent": numbers.values})
+    table = {"main_elements": np.array(names)}
+    if not measured.assumed:
+        for at, symbol in enumerate(symbols):
+            table |= {
+                f"{symbol}_{name}": np.array([row[name][at] for row in rows]) for name in rows[0]
+            }
+    return table
+
+
+@eds_phase_map.figure
+def _draw(figure: "Figure", result: Result) -> None:
+    from matplotlib import colormaps
+    from matplotlib.colors import ListedColormap
+
+    assert result.data is not None
+    top = spectra.with_maps(figure, spectra.maps_in(result))
+    picture, spectrum = top.subplots(1, 2, width_ratios=(2, 3))
+    paired = colormaps["tab20"].colors
+    colours = [*paired[::2], *paired[1::2]][: result.rows]
+    look = {"cmap": ListedColormap(["black", *colours]), "interpolation": "nearest"}
+    figures.show_image(picture, result.data, vmin=-0.5, vmax=result.rows + 0.5, **look)
+    picture.set_title(f"{result.rows} phase{'s' * (result.rows > 1)}")
+    draw_spectrum(spectrum, result)
+    bin_ev = result.extras["spectrum"].axes[0].scale
+    for row, colour in enumerate(colours):
+        phase = result.extras[f"phase_{row + 1}"]
+        per_bin = phase.derive(phase.array * bin_ev / phase.axes[0].scale)
+        label = f"{result.table['main_elements'][row]}: {result.table['area_fraction'][row]:.1%}"
+        figures.show_curve(spectrum, per_bin, color=colour, linewidth=0.7, label=label)
+    spectrum.legend(frameon=False, loc="upper right", fontsize=8)

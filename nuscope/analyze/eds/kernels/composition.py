@@ -1,0 +1,106 @@
+"""From net counts to mass fractions: sensitivities, the iterated correction, and the errors."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from nuscope.analyze.eds.kernels.detector import efficiency
+from nuscope.analyze.eds.kernels.lines import Family
+from nuscope.analyze.eds.kernels.matrix import Composition, Conditions, emission
+from nuscope.analyze.kernels.xray_data import elements
+from nuscope.model.errors import InvalidArgument
+
+_TOKEN = re.compile(r"\s*([A-Z][a-z]?|\(|\))(\d+\.?\d*|\.\d+)?")
+_BY_WEIGHT = re.compile(r"([A-Z][a-z]?)\s*[:=]\s*(\d+\.?\d*)")
+# The scatter of XPP about measured k-ratios: at best, and per e-fold of the correction.
+_MATRIX_ERROR, _MATRIX_ERROR_SLOPE = 0.012, 0.05
+
+
+def mass_fractions(formula: str) -> dict[str, float]:
+    """Of a formula such as CaMg(CO3)2, or of weight percents such as "Fe:70, Ni:30"."""
+    listed = _BY_WEIGHT.findall(formula)
+    masses = {symbol: float(percent) / 100 for symbol, percent in listed}
+    atoms = {} if listed else _atoms(formula)
+    # A glass's name, such as K412, reads as a formula of one element.
+    named = len(atoms) == 1 and max(atoms.values()) > 8
+    known = (masses or atoms).keys() <= elements().keys()
+    if named or not known or not (atoms or 0.9 < sum(masses.values()) < 1.1):
+        raise InvalidArgument(
+            f"{formula!r} does not give a standard's composition.",
+            'Give a formula such as "CaMg(CO3)2", or all weight percents as in "Fe:70, Ni:30".',
+        )
+    if listed:
+        return masses
+    masses = {symbol: count * elements()[symbol].mass for symbol, count in atoms.items()}
+    return {symbol: mass / sum(masses.values()) for symbol, mass in masses.items()}
+
+
+def _atoms(formula: str) -> dict[str, float]:
+    """Empty if it is no formula."""
+    groups: list[dict[str, float]] = [{}]
+    for token, count in _TOKEN.findall(formula):
+        if token == "(":
+            groups.append({})
+            continue
+        if token == ")" and len(groups) == 1:
+            return {}
+        for symbol, inner in (groups.pop() if token == ")" else {token: 1.0}).items():
+            groups[-1][symbol] = groups[-1].get(symbol, 0) + inner * float(count or 1)
+    whole = len(groups) == 1 and not _TOKEN.sub("", formula).strip() and all(groups[0].values())
+    return groups[0] if whole else {}
+
+
+def theory_error(family: Family, conditions: Conditions) -> float:
+    """The relative standard error of a line's intensity computed for an unknown detector."""
+    error = {"K": 0.08, "L": 0.18, "M": 0.3}[family.shell]
+    window = 0.6 * math.log(efficiency(family.energy) / 0.77) if family.energy < 2000 else 0.0
+    threshold = 0.06 / (conditions.beam / family.edge - 1)
+    return math.hypot(error, window, threshold, 0.15 * (family.energy > 12_000))
+
+
+def matrix_error(correction: float, family: Family) -> float:
+    """The relative standard error of a correction by this factor from standard to unknown."""
+    softness = 2.0 if family.energy < 1000 else 1.0
+    return softness * math.hypot(_MATRIX_ERROR, _MATRIX_ERROR_SLOPE * math.log(correction))
+
+
+def yields(mix: Composition, lines: Sequence[Family], conditions: Conditions) -> np.ndarray:
+    """Each line's counts per mass fraction, in a typical detector and on a common scale."""
+    return np.array([emission(mix, f, conditions) * efficiency(f.energy) for f in lines])
+
+
+def solve(lines: Sequence[Family], signals: np.ndarray, conditions: Conditions) -> np.ndarray:
+    """The `yields` of the mixture whose mass fractions are `signals` ÷ those yields."""
+    symbols = [family.element for family in lines]
+    signals = np.maximum(signals, 1e-9 * np.abs(signals).max() + 1e-300)
+    found = np.array([yields({f.element: 1.0}, [f], conditions)[0] for f in lines])
+    for _ in range(40):
+        mix = dict(zip(symbols, signals / found, strict=True))
+        found, before = yields(mix, lines, conditions), found
+        if np.allclose(found, before, rtol=1e-4, atol=0):
+            break
+    return found
+
+
+def film_sensitivities(
+    films: Sequence[Mapping[str, tuple[float, float]]], priors: Mapping[str, float]
+) -> dict[str, tuple[float, float]]:
+    """Each element's sensitivity over theory's, and its relative error, from thin standards.
+
+    A film gives (measured ÷ expected counts, relative error) by element, up to its unknown
+    thickness, so only elements that share films are tied together. `priors` are theory's errors.
+    """
+    symbols = list(dict.fromkeys([*priors, *(symbol for film in films for symbol in film)]))
+    size = len(symbols) + len(films)
+    rows = [np.eye(size)[at] / (3 * priors.get(s, 0.3)) for at, s in enumerate(symbols)]
+    values = [0.0] * len(rows)
+    for number, film in enumerate(films):
+        for symbol, (ratio, error) in film.items():
+            rows.append(np.eye(size)[[symbols.index(symbol), len(symbols) + number]].sum(0) / error)
+            values.append(math.log(ratio) / error)
+    inverse = np.linalg.pinv(np.array(rows))[: len(priors)]
+    inverse -= inverse.mean(axis=0)  # a common factor is lost in normalising
+    errors = np.minimum(np.linalg.norm(inverse, axis=1), list(priors.values()))
+    return dict(zip(priors, zip(np.exp(inverse @ values), errors, strict=True), strict=True))

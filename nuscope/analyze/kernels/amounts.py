@@ -1,0 +1,38 @@
+"""Amounts of elements with their covariance, through scaling and normalising."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Amounts:
+    """Unnormalised amounts with their covariance."""
+
+    values: np.ndarray
+    covariance: np.ndarray
+
+    @property
+    def errors(self) -> np.ndarray:
+        return np.sqrt(np.maximum(self.covariance.diagonal(), 0))
+
+    def scaled(self, factors: np.ndarray | float) -> "Amounts":
+        factors = np.broadcast_to(factors, self.values.shape)
+        return Amounts(self.values * factors, self.covariance * np.outer(factors, factors))
+
+    def doubted(self, relative: np.ndarray) -> "Amounts":
+        """With further independent relative errors."""
+        return Amounts(self.values, self.covariance + np.diag((relative * self.values) ** 2))
+
+    def percents(self) -> "Amounts":
+        """Normalised to 100, with negative amounts taken as none."""
+        present = np.maximum(self.values, 0)
+        shares = present / present.sum()
+        slopes = (np.eye(len(shares)) - shares[:, None]) * 100 / present.sum()
+        return Amounts(100 * shares, slopes @ self.covariance @ slopes.T)
+
+    def columns(self, name: str, most: float = 100.0) -> dict[str, np.ndarray]:
+        """The amounts and the ends of their 95 % intervals."""
+        values, reach = np.maximum(self.values, 0), 1.96 * self.errors
+        low, high = np.maximum(values - reach, 0), np.minimum(values + reach, most)
+        return {name: values, f"{name}_low": low, f"{name}_high": high}

@@ -1,0 +1,192 @@
+"""What the EELS and EDS operations share: checking a spectrum, and walking a cube of them."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import numpy as np
+
+from nuscope.analyze import figures
+from nuscope.analyze.parameters import Param
+from nuscope.model.arrays import slabs
+from nuscope.model.caller import progress
+from nuscope.model.dataset import Axis, Dataset, Kind
+from nuscope.model.errors import Declined, InvalidArgument, MissingInput, suggest
+from nuscope.model.result import Result
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+Technique = Literal["EELS", "EDS"]
+Voltage = Annotated[float | None, Param("The beam's, if not in the file.", "kV", ge=1, le=3000)]
+SPECTRA: tuple[Kind, ...] = ("spectrum", "spectrum_line", "spectrum_image")
+_LEAST_CHANNELS, _MOST_CHANNELS = 64, 2**17
+_SLAB_VALUES = 2**20
+_MOST_MAPS_DRAWN = 8
+
+
+def technique_of(spectrum: Dataset) -> str | None:
+    """What the file says, or else what only one technique's energy axis can be."""
+    if spectrum.metadata.technique in ("EELS", "EDS"):
+        return spectrum.metadata.technique
+    axis = spectrum.axes[-1]
+    end = axis.offset + axis.size * axis.scale
+    if axis.scale > 2.2 and end > 4500:
+        return "EDS"
+    return "EELS" if axis.scale < 2.2 and (end < 4500 or axis.offset > 200) else None
+
+
+def is_technique(wanted: Technique) -> Callable[[Dataset], bool]:
+    return lambda spectrum: technique_of(spectrum) in (wanted, None)
+
+
+def checked_sum(spectrum: Dataset, wanted: Technique) -> tuple[np.ndarray, np.ndarray]:
+    """The energies and the sum of all spectra, if they are of this technique and usable."""
+    name, axis = repr(spectrum.name), spectrum.axes[-1]
+    if spectrum.kind not in SPECTRA or axis.unit != "eV":
+        raise MissingInput(
+            f"{name} is not a spectrum with an energy scale.",
+            "What is its energy scale? Set it with the operation `calibrate`.",
+            ["energy_step_ev"],
+        )
+    if not is_technique(wanted)(spectrum):
+        other = technique_of(spectrum) or ""
+        why = "its file" if spectrum.metadata.technique == other else "its energy axis"
+        raise Declined(
+            f"{name} is an {other} spectrum, by {why}, and not {wanted}.",
+            f"Use the operations whose names start with {other.lower()}_.",
+        )
+    energies = axis.positions()
+    even = np.allclose(energies, axis.offset + np.arange(axis.size) * axis.scale, 0, axis.scale)
+    if not _LEAST_CHANNELS <= axis.size <= _MOST_CHANNELS or not even:
+        raise Declined(
+            f"{name} has {axis.size} channels, {'evenly' if even else 'unevenly'} spaced.",
+            f"Give {_LEAST_CHANNELS} to {_MOST_CHANNELS} evenly spaced channels of rising energy.",
+        )
+    total = np.zeros(axis.size)
+    if spectrum.data.dtype.kind != "c":
+        for block in blocks(spectrum):
+            total += block.sum(axis=0, dtype=np.uint32 if block.dtype in ("u1", "u2") else float)
+    if not np.isfinite(total).all() or total.sum() <= 0:
+        raise Declined(
+            f"{name} is empty, or has values that are NaN, infinite or complex.",
+            "Give the counts as they were recorded.",
+        )
+    return np.linspace(energies[0], energies[-1], axis.size), total
+
+
+def blocks(cube: Dataset) -> Iterator[np.ndarray]:
+    """All spectra in order, as blocks of (pixels, channels) that fit the processor's cache."""
+    channels, done = cube.shape[-1], 0
+    step = max(_SLAB_VALUES // channels, 1)
+    for _, slab in slabs(cube.data):
+        rows = slab.reshape(-1, channels)
+        progress(done, cube.data.size // channels, "reading spectra")
+        yield from (rows[start : start + step] for start in range(0, len(rows), step))
+        done += len(rows)
+
+
+def project(cube: Dataset, rows: np.ndarray) -> np.ndarray:
+    """Every spectrum's product with each row, as (pixels, rows)."""
+    used = np.flatnonzero(rows.any(axis=0))
+    span = slice(used[0], used[-1] + 1)
+    weights = np.ascontiguousarray(rows[:, span].T, np.float32)
+    return np.concatenate([np.asarray(b[:, span], np.float32) @ weights for b in blocks(cube)])
+
+
+def maps_of(
+    cube: Dataset, names: Iterable[str], columns: np.ndarray, unit: str | None
+) -> dict[str, Dataset]:
+    """Columns of (pixels, names) as images on the cube's own axes."""
+    return {
+        name: cube.derive(
+            column.reshape(cube.shape[:-1]).astype(np.float32), cube.axes[:-1], name=name, unit=unit
+        )
+        for name, column in zip(names, columns.T, strict=True)
+    }
+
+
+def curves(source: Dataset, energies: np.ndarray, **named: np.ndarray) -> dict[str, Dataset]:
+    """Spectra on an even energy axis, for a result's `extras`."""
+    axis = Axis("energy", len(energies), energies[1] - energies[0], "eV", energies[0])
+    return {name: source.derive(values, [axis], name=name) for name, values in named.items()}
+
+
+def symbols(given: Sequence[str]) -> dict[str, str]:
+    """Elements as typed (fe, Fe_K, "Pt La"), as the shell or "" by symbol."""
+    from nuscope.analyze.kernels.xray_data import elements
+
+    chosen = {}
+    for entry in given:
+        symbol, *line = entry.replace("_", " ").replace("-", " ").split() or [""]
+        shell = line[0][0].upper() if line else ""
+        if symbol.capitalize() not in elements() or shell not in "KLMN":
+            raise InvalidArgument(
+                f"{entry!r} is not an element, or one with its shell such as Fe_K.",
+                suggest(symbol.capitalize(), elements()),
+            )
+        chosen[symbol.capitalize()] = shell
+    return chosen
+
+
+def require(purpose: str, **known: float | None) -> list[float]:
+    """The values, or one question about all that neither the caller nor the file gave."""
+    missing = [name for name, value in known.items() if value is None]
+    if missing:
+        raise MissingInput(
+            f"{purpose} needs {' and '.join(missing)}, which the file does not give.",
+            f"What {'are' if missing[1:] else 'is'} {' and '.join(missing)}?",
+            missing,
+        )
+    return [float(value) for value in known.values() if value is not None]
+
+
+def draw_fit(
+    axes: "Axes", result: Result, labels: Iterable[tuple[float, str]], reach_ev: float
+) -> None:
+    """The spectrum with its fit and background, and labels above its top near energies."""
+    spectrum = result.extras["spectrum"]
+    figures.show_curve(axes, spectrum, label="measured")
+    for name, colour in (("fit", figures.ACCENT), ("background", figures.SECOND)):
+        if name in result.extras:
+            figures.show_curve(axes, result.extras[name], color=colour, label=name)
+    energies = spectrum.axes[0].positions()
+    for energy, text in labels:
+        near = np.abs(energies - energy) <= max(reach_ev, spectrum.axes[0].scale)
+        if near.any():
+            place = (energy, spectrum.array[near].max())
+            look = {"ha": "center", "rotation": 90, "fontsize": 9}
+            axes.annotate(text, place, (0, 5), textcoords="offset points", **look)
+    axes.margins(x=0, y=0.15)
+    axes.legend(frameon=False, loc="upper right")
+
+
+def with_maps(figure: "Figure", maps: Sequence[Dataset]) -> "Figure":
+    """Draw maps in a row at the bottom, and give what is left of the figure."""
+    if not maps:
+        return figure
+    figure.set_figheight(7.5)
+    top, bottom = figure.subfigures(2, 1, height_ratios=(3, 2))
+    shown = maps[:_MOST_MAPS_DRAWN]
+    for axes, each in zip(bottom.subplots(1, len(shown), squeeze=False)[0], shown, strict=True):
+        if len(each.axes) == 1:
+            figures.show_curve(axes, each)
+        else:
+            drawn = figures.show_image(axes, each, cmap="magma")
+            bottom.colorbar(drawn, ax=axes, location="bottom", shrink=0.8, label=each.unit)
+        axes.set_title(each.name.removeprefix("map_"))
+    return top
+
+
+def maps_in(result: Result) -> list[Dataset]:
+    return [each for name, each in result.extras.items() if name.startswith("map_")]
+
+
+def draw_amounts(axes: "Axes", result: Result, column: str) -> None:
+    """A bar for each element, with its interval."""
+    values, low, high = (result.table[column + end] for end in ("", "_low", "_high"))
+    reach = np.maximum([values - low, high - values], 0)
+    bars = axes.barh(result.table["element"], values, xerr=reach, color=figures.SECOND)
+    axes.bar_label(bars, fmt="%.3g", padding=3)
+    axes.set(xlabel=column.replace("_percent", " %"), xlim=(0, 1.25 * high.max()))
+    axes.invert_yaxis()
