@@ -106,6 +106,15 @@ def maps_of(
     }
 
 
+def percent_maps(
+    cube: Dataset, elements: Sequence[str], amounts: np.ndarray, unit: str
+) -> dict[str, Dataset]:
+    """Each pixel's amounts normalised to 100; NaN where it holds nothing."""
+    sums = amounts.sum(axis=1, keepdims=True)
+    percents = np.divide(100 * amounts, sums, out=np.full_like(amounts, np.nan), where=sums > 0)
+    return maps_of(cube, (f"map_{symbol}" for symbol in elements), percents, unit)
+
+
 def curves(source: Dataset, energies: np.ndarray, **named: np.ndarray) -> dict[str, Dataset]:
     """Spectra on an even energy axis, for a result's `extras`."""
     axis = Axis("energy", len(energies), energies[1] - energies[0], "eV", energies[0])

@@ -113,9 +113,7 @@ def eds_quantify(
     extras = measured.curves(fit)
     if spectrum.kind != "spectrum":
         pixels = spectra.project(spectrum, measured.net_count_rows(fit)[:count]) * per_count
-        sums = pixels.sum(axis=1, keepdims=True)
-        percents = np.divide(100 * pixels, sums, out=np.full_like(pixels, np.nan), where=sums > 0)
-        extras |= spectra.maps_of(spectrum, (f"map_{s}" for s in symbols), percents, "wt%")
+        extras |= spectra.percent_maps(spectrum, symbols, pixels, "wt%")
         warnings.append(
             "The table and the maps use the correction of the summed spectrum, which holds for "
             "one phase; eds_phase_map treats several."

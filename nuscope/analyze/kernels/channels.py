@@ -10,6 +10,12 @@ def binned(values: np.ndarray, factor: int) -> np.ndarray:
     return values[: len(values) // factor * factor].reshape(-1, factor).sum(axis=1)
 
 
+def unbinned(rows: np.ndarray, first: int, factor: int, size: int) -> np.ndarray:
+    """Weights on bins that start at channel `first`, as weights on all `size` channels."""
+    wide = np.repeat(rows, factor, axis=1)
+    return np.pad(wide, ((0, 0), (first, size - first - wide.shape[1])))
+
+
 def gaussian(offsets: np.ndarray, sigma: np.ndarray | float) -> np.ndarray:
     """Of unit height, and exactly zero far out, where denormal numbers would slow all sums."""
     squared = (offsets / sigma) ** 2

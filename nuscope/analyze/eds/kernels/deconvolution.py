@@ -16,7 +16,7 @@ from nuscope.analyze.eds.kernels import detector
 from nuscope.analyze.eds.kernels.detector import SILICON_EDGE_EV, SILICON_LINE_EV, Response
 from nuscope.analyze.eds.kernels.lines import LOWEST_EV, Family, families
 from nuscope.analyze.eds.kernels.matrix import Conditions, emission
-from nuscope.analyze.kernels.channels import FWHM_PER_SIGMA, binned, noise_gain, smoothed
+from nuscope.analyze.kernels.channels import FWHM_PER_SIGMA, binned, noise_gain, smoothed, unbinned
 from nuscope.analyze.kernels.linear_model import LinearFit
 
 _BIN_EV, _HIGHEST_EV = 20.0, 30_000.0
@@ -90,8 +90,7 @@ class Channels:
 
     def spread(self, rows: np.ndarray, size: int) -> np.ndarray:
         """Weights on these bins as weights on the `size` original channels."""
-        wide = np.repeat(rows, self.factor, axis=1)
-        return np.pad(wide, ((0, 0), (self.first, size - self.first - wide.shape[1])))
+        return unbinned(rows, self.first, self.factor, size)
 
 
 @lru_cache(maxsize=2048)

@@ -93,7 +93,7 @@ def _per_gram(family: Family) -> float:
 
 
 def _fluorescence(mix: Composition, family: Family, beam: float, chi: float) -> float:
-    """What the continuum and other lines add to the emerging intensity, per mass fraction of the element."""
+    """What the continuum and other lines add to the emerging intensity, per mass fraction."""
     sources = [
         (source, share)
         for symbol, share in mix.items()

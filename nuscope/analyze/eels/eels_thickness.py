@@ -1,0 +1,96 @@
+"""The operation `eels_thickness`."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from nuscope.analyze import spectra
+from nuscope.analyze.eels._spectrum import LowLoss, is_low_loss
+from nuscope.analyze.eels.kernels import low_loss
+from nuscope.analyze.operation import operation
+from nuscope.model.dataset import Dataset
+from nuscope.model.errors import Declined
+from nuscope.model.result import Result, Value
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_LEAST_RANGE_EV, _GOOD_RANGE_EV = 15.0, 80.0
+
+
+@operation(*spectra.SPECTRA, needs="energy", streams=True, prefers=is_low_loss)
+def eels_thickness(spectrum: Dataset) -> Result:
+    """Measure the relative thickness t/λ, the zero-loss position and the plasmon energy.
+
+    The thickness is the logarithm of all counts over those of the zero-loss peak, which were
+    taken up to the first minimum; counts beyond the last channel were extrapolated by a power
+    law. Peaks were located by parabolas through their tops, and the plasmon energy is its
+    distance from the zero loss. A spectrum image's values are of its sum.
+    """
+    low = LowLoss.of(spectrum)
+    energies, counts, zero = low.energies, low.counts, low.zero
+    reach = energies[-1] - zero.peak.position
+    if reach < _LEAST_RANGE_EV:
+        raise Declined(
+            f"The spectrum ends {reach:.1f} eV after the zero loss, before most of the scattering.",
+            f"Record to {_GOOD_RANGE_EV:.0f} eV or more.",
+        )
+    thickness, error = low_loss.relative_thickness(energies, counts, zero)
+    peak = low_loss.plasmon(energies, counts, zero, thickness)
+    plasmon = Value(None, "eV")
+    if peak:
+        distance = peak.position - zero.peak.position
+        plasmon = Value.normal(distance, math.hypot(peak.error, zero.peak.error), "eV")
+    values = {
+        "t_over_lambda": Value.normal(thickness, error),
+        "zero_loss": Value.normal(zero.peak.position, zero.peak.error, "eV"),
+        "zero_loss_fwhm": Value(zero.width, "eV"),
+        "plasmon": plasmon,
+    }
+    doubts = {
+        f"The spectrum ends at {reach:.0f} eV, so t/λ may be too low.": reach < _GOOD_RANGE_EV,
+        "No plasmon peak stands out.": peak is None,
+        "The zero-loss peak is flat on top; if it saturated, t/λ is too high.": np.sum(
+            counts == counts.max()
+        )
+        > 2,
+    }
+    elastic = np.where(np.arange(len(counts)) < zero.end, counts, 0)
+    extras = spectra.curves(spectrum, energies, spectrum=counts, fit=elastic)
+    maps = _maps(spectrum, low, thickness, peak) if spectrum.kind != "spectrum" else {}
+    warnings = [doubt for doubt, holds in doubts.items() if holds]
+    return Result(values, {}, maps.pop("t_over_lambda", None), warnings, extras | maps)
+
+
+def _maps(
+    cube: Dataset, low: LowLoss, thickness: float, peak: low_loss.Peak | None
+) -> dict[str, Dataset]:
+    zero, step = low.zero, low.energies[1] - low.energies[0]
+    span = None
+    if peak:
+        reach = int(0.4 * (peak.index - zero.peak.index)) + 1
+        span = slice(max(peak.index - reach, zero.end), peak.index + reach + 1)
+    measures = [low_loss.pixel_measures(block, zero, span) for block in spectra.blocks(cube)]
+    ratios, positions, plasmons = np.concatenate(measures).T
+    # What the sum gained from its extrapolation, each pixel gains in proportion.
+    plain = math.log(low.counts.sum() / low.counts[: zero.end].sum())
+    ratios = ratios * (thickness / plain if plain > 0.01 else 1.0)
+    peaks = np.stack([low.energies[0] + step * positions, step * (plasmons - positions)], axis=1)
+    names = ["map_zero_loss", "map_plasmon"][: 1 + bool(peak)]
+    maps = spectra.maps_of(cube, names, peaks[:, : len(names)], "eV")
+    return maps | spectra.maps_of(cube, ["t_over_lambda"], ratios[:, None], None)
+
+
+@eels_thickness.figure
+def _draw(figure: "Figure", result: Result) -> None:
+    maps = ([result.data] if result.data else []) + spectra.maps_in(result)
+    axes = spectra.with_maps(figure, maps).subplots()
+    zero, plasmon = (result.values[name].value for name in ("zero_loss", "plasmon"))
+    labels = [(zero, "zero loss")] + (
+        [(zero + plasmon, f"plasmon {plasmon:.2f} eV")] if plasmon else []
+    )
+    spectra.draw_fit(axes, result, labels, reach_ev=0.5)
+    top = result.extras["spectrum"].array.max()
+    axes.set(yscale="log", ylim=(top * 1e-5, top * 20))
+    axes.set_title(f"t/λ = {result.values['t_over_lambda'].value:.3f}")

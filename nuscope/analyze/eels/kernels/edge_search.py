@@ -1,0 +1,292 @@
+"""Finding the edges in a core-loss spectrum by matched filters, one at a time.
+
+The background is a power law times a smooth curve whose roughness the evidence chooses. So the
+test is local while the spectrum is still unexplained, and uses all of it once a power law holds.
+Each edge that is found brings its possible fine structure, which a further edge must exceed.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nuscope.analyze.eels.kernels.core_loss import (
+    CoreLoss,
+    fine_structure,
+    plasmon_echoes,
+    power_law,
+)
+from nuscope.analyze.eels.kernels.edge_table import Edge, Shape, edges
+from nuscope.analyze.kernels.channels import gaussian, smoothed
+from nuscope.analyze.kernels.linear_model import LinearFit
+from nuscope.model.caller import progress
+
+_THRESHOLD = 16.0  # in χ², after the costs of rarity and shift
+_LINE_THRESHOLD = 23.0  # narrow white lines have many more chances to match noise
+_MOST_SHIFT_EV, _AXIS_ERROR_EV, _CHEMICAL_SHIFT_EV = 16.0, 11.0, 2.2
+_OVERLAP_EV, _NEAR_EDGE_EV = 12.0, 15.0
+_ROUGHNESS = np.geomspace(1e-4, 10, 16)
+_STRUCTURE_SCALES = (0.12, 1.2)
+# No template matches a real edge better than this χ² can tell, however strong it is.
+_TEMPLATE_LIMIT = 120.0
+_MOST_EDGES = 14
+_ROUNDING = (0.4, 0.8, 1.2, 1.6, 2.0, 2.5, 3.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    """An edge whose onset lies `shift` eV above the table's."""
+
+    edge: Edge
+    shape: Shape
+    shift: float
+    height: float
+    significance: float = 0.0
+    shift_error: float = 0.0
+    rivals: tuple[tuple[Edge, float], ...] = ()
+    """Other edges at this energy, each with -2 ln of its odds against this one."""
+
+    @property
+    def onset(self) -> float:
+        return self.edge.onset + self.shift
+
+
+@dataclass(frozen=True)
+class Search:
+    found: list[Found]
+    model: np.ndarray
+    background: np.ndarray
+    rough: bool
+    """Whether the background had to be far from a power law."""
+
+
+class _Model:
+    """The spectrum under some edges, for every roughness of the background at once."""
+
+    def __init__(self, spectrum: CoreLoss, found: Sequence[Found], structure: float) -> None:
+        energies, counts, variance = spectrum.energies, spectrum.counts, spectrum.variance
+        self.spectrum, self.structure = spectrum, structure
+        profiles = np.array([_profile(spectrum, each) for each in found]).reshape(-1, len(counts))
+        edged = np.array([each.height for each in found]) @ profiles
+        bare = np.maximum(counts - edged, 0.1 * np.abs(counts))
+        envelope = power_law(energies, bare, variance + (0.5 * edged) ** 2)
+        place = np.log(energies / energies[0]) / np.log(energies[-1] / energies[0])
+        free = np.concatenate([profiles, [envelope, envelope * place]])
+        doubts = [_doubts(spectrum, f, p, structure) for f, p in zip(found, profiles, strict=True)]
+        self.linear = LinearFit(counts, variance, free, np.concatenate([free[:0], *doubts]))
+
+        # Cosines that fall as 1/k² make the curve a cubic smoothing spline.
+        orders = np.arange(1, np.clip(np.ptp(energies) / 12, 12, 70))[:, None]
+        root = (np.sqrt(energies) - np.sqrt(energies[0])) / np.ptp(np.sqrt(energies))
+        bends = np.concatenate([[place**2], np.cos(np.pi * orders * root) / orders**2])
+        self._bends = bends * envelope
+        left = self.linear.unexplained(self._bends)
+        strengths, self._turn = np.linalg.eigh(left @ (self._bends * self.linear.weight).T)
+        self._modes = self._turn.T @ left
+        self._pulls = self._turn.T @ (self._bends * self.linear.weight) @ self.linear.residual
+        self._shrink = 1 / (np.maximum(strengths, 0) + _ROUGHNESS[:, None] ** -2)
+        occam = -np.log(self._shrink * _ROUGHNESS[:, None] ** -2).sum(axis=1)
+        unlikely = 6 * np.log(np.maximum(_ROUGHNESS / 0.05 / np.log(energies[-1] / energies[0]), 1))
+        self.costs = self.linear.cost - self._shrink @ self._pulls**2 + occam + unlikely
+        self._count = len(found)
+
+    def trial(self, templates: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each template's height and signal-to-noise, and how much it raises the evidence."""
+        scores, precisions = self.linear.trial(templates)
+        shared = templates @ (self._modes * self.linear.weight).T.astype(templates.dtype)
+        scores = scores[:, None] - shared @ (self._shrink * self._pulls).T
+        precisions = np.maximum(
+            precisions[:, None] - shared**2 @ self._shrink.T, 1e-5 * precisions[:, None]
+        )
+        snr = np.maximum(scores, 0) / np.sqrt(precisions)
+        gains = snr**2 - (self.costs - self.costs.min())
+        best = np.arange(len(templates)), gains.argmax(axis=1)
+        return (scores / precisions)[best], snr[best], gains[best]
+
+    def solution(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The edges' heights, the whole model, and the background alone."""
+        bend = self._turn @ (self._shrink[self.costs.argmin()] * self._pulls) @ self._bends
+        terms = self.linear.terms
+        sizes = self.linear.estimator(len(terms)) @ (self.spectrum.counts - bend)
+        smooth = slice(self._count, self._count + 2)
+        return sizes[: self._count], bend + sizes @ terms, bend + sizes[smooth] @ terms[smooth]
+
+
+def _blur(spectrum: CoreLoss) -> float:
+    return max(1.2, 0.7 * spectrum.step)
+
+
+def _profile(spectrum: CoreLoss, found: Found) -> np.ndarray:
+    return found.edge.profile(spectrum.energies - found.shift, found.shape, _blur(spectrum))
+
+
+def _doubts(spectrum: CoreLoss, found: Found, profile: np.ndarray, structure: float) -> np.ndarray:
+    """How the real edge may differ from its template."""
+    edge, energies, blur = found.edge, spectrum.energies - found.shift, _blur(spectrum)
+    continuum = edge.continuum(energies, found.shape.rise, blur)
+    steep = edge.continuum(energies, 0, blur)
+    slope = np.log(np.maximum(energies / edge.onset, 1))
+    soft = smoothed(profile, 3 / spectrum.step)
+    rows = [0.4 * continuum, 1.2 * continuum * slope, 1.5 * continuum * slope**2]
+    rows += [np.gradient(profile) * 0.7 / spectrum.step, 0.5 * (soft - profile)]
+    rows += [
+        0.5 * (steep - edge.continuum(energies, rise, blur)) * structure**0.5 for rise in (15, 50)
+    ]
+    rows += [0.2 * gaussian(energies - edge.onset - at * blur, 0.6 * blur) for at in range(-2, 3)]
+    if rise := found.shape.rise:  # rounded edges differ widely from atom to atom
+        rows += [0.25 * gaussian(energies - edge.onset - at * rise, 0.3 * rise) for at in _ROUNDING]
+    for level in edge.deeper:
+        above = energies - level
+        rows += [0.2 * steep * (1 + np.tanh((above - late) / 3)) / 2 for late in (-3, 3, 12)]
+        rows.append(0.2 * steep * gaussian(above - 3, 4.0))
+    solid = [fine_structure(energies, profile, edge.levels), plasmon_echoes(energies, profile)]
+    return found.height * np.concatenate([rows, np.concatenate(solid) * structure])
+
+
+class _Templates:
+    """Every edge in range, in each of its shapes and at each shift."""
+
+    def __init__(self, spectrum: CoreLoss, expected: Collection[str]) -> None:
+        energies, step = spectrum.energies, spectrum.step
+        shifts = np.arange(-_MOST_SHIFT_EV, _MOST_SHIFT_EV + 0.1, 1.0 if step < 1.6 else 2.0)
+        low, high = energies[0] + max(8, 6 * step), energies[-1] - max(8, 5 * step)
+        fine = np.arange(energies[0] - 20, energies[-1] + 20, min(step, 1) / 2)
+        self.entries: list[tuple[Edge, Shape, float]] = []
+        rows = [np.zeros((0, len(energies)), np.float32)]
+        for edge in edges():
+            usable = shifts[(edge.onset + shifts > low) & (edge.onset + shifts < high)]
+            for shape in edge.shapes if len(usable) else ():
+                profile = edge.profile(fine, shape, _blur(spectrum))
+                rows.append(np.interp(energies - usable[:, None], fine, profile).astype(np.float32))
+                self.entries += [(edge, shape, shift) for shift in usable.tolist()]
+        self.rows = np.concatenate(rows)
+        self.rows[self.rows < 1e-9] = 0
+        self.shifts = np.array([shift for _, _, shift in self.entries])
+        self.onsets = np.array([edge.onset + shift for edge, _, shift in self.entries])
+        self.labels = np.array([edge.label for edge, _, _ in self.entries])
+        self.elements = np.array([edge.element for edge, _, _ in self.entries])
+        self._rarity = np.array([edge.cost for edge, _, _ in self.entries])
+        self._rarity[np.isin(self.elements, list(expected))] = -6.0
+        narrow = [shape.line_area > 0 and shape.line_sigma < 3 for _, shape, _ in self.entries]
+        self.thresholds = np.where(narrow, _LINE_THRESHOLD, _THRESHOLD)
+        # How far after a strong edge's onset it needs more evidence: further if it is unusual.
+        self.shadows = np.where(self._rarity > 1, 2.5, 1) * _NEAR_EDGE_EV
+        self._shape_costs = np.array([shape.cost for _, shape, _ in self.entries])
+
+    def costs(self, others: Sequence[Found]) -> np.ndarray:
+        """-2 ln of each one's prior. All edges share the axis's error, but for chemical shifts."""
+        errors = np.arange(-_AXIS_ERROR_EV, _AXIS_ERROR_EV + 0.1, 0.5)
+
+        def agreement(shifts: np.ndarray, error: float) -> np.ndarray:
+            return (
+                1 + (shifts[:, None] - errors) ** 2 / (4 * (_CHEMICAL_SHIFT_EV**2 + error**2))
+            ) ** -2.5
+
+        belief = 1 + 2 * gaussian(errors, 3.0)
+        for other in others:
+            belief *= agreement(np.array([other.shift]), other.shift_error)[0]
+        chances = agreement(self.shifts, 0) @ belief
+        present = np.isin(self.elements, [other.edge.element for other in others])
+        costs = np.where(present, np.minimum(self._rarity, 0), self._rarity) + self._shape_costs
+        costs -= 2 * np.log(chances / chances.max())
+        return np.where(np.isin(self.labels, [other.edge.label for other in others]), np.inf, costs)
+
+
+def _choose(
+    spectrum: CoreLoss, templates: _Templates, others: Sequence[Found], near: float | None = None
+) -> Found | None:
+    """The best further edge, anywhere or `near` an energy, if it is significant."""
+    among = np.arange(len(templates.rows))
+    rows = templates.rows
+    if near is not None:
+        among = np.flatnonzero(np.abs(templates.onsets - near) < 25)
+        rows = rows[among]
+    models = [_Model(spectrum, others, s) for s in (_STRUCTURE_SCALES if others else (1.0,))]
+    least = min(model.costs.min() for model in models)
+    # Only a model that is not far worse already can be rescued by one more edge.
+    trials = [(m.trial(rows), m.costs.min() - least) for m in models if m.costs.min() < least + 400]
+    stacked = np.array([(height, snr, gain - lag) for (height, snr, gain), lag in trials])
+    heights, snr, gains = stacked[stacked[:, 2].argmax(axis=0), :, np.arange(len(among))].T
+    costs = templates.costs(others)[among]
+    gains = np.where(np.isfinite(costs) & (heights > 0), gains, 0)
+    thresholds = templates.thresholds[among]
+    for other in others:  # a strong edge's own near-edge peaks may look like anything
+        past = templates.onsets[among] - other.onset
+        doubt = min(other.significance**2 / 20, _TEMPLATE_LIMIT)
+        thresholds = thresholds + doubt * ((past > -6) & (past < templates.shadows[among]))
+    significant = gains - costs >= thresholds
+    if not significant.any():
+        return None
+    scores = gains / (1 + gains.max() / _TEMPLATE_LIMIT) - costs
+    leaders: dict[str, tuple[Found, float]] = {}
+    for at in np.argsort(-scores):
+        edge, shape, shift = templates.entries[among[at]]
+        if edge.label not in leaders and gains[at] > 0 and (leaders or significant[at]):
+            own = templates.labels[among] == edge.label
+            chances = np.exp((scores[own] - scores[own].max()) / 2)
+            spread = np.average((templates.shifts[among][own] - shift) ** 2, weights=chances)
+            found = Found(edge, shape, shift, heights[at], snr[at], float(np.sqrt(spread + 0.25)))
+            leaders[edge.label] = found, scores[at]
+            if near is None:
+                return found
+    ranked = list(leaders.values())
+    close = [item for item in ranked[:3] if item[1] > ranked[0][1] - 20]
+    if gains.max() > _TEMPLATE_LIMIT and close[1:]:
+        ranked = _weighed(spectrum, others, close) + [(f, -np.inf) for f, _ in ranked[len(close) :]]
+    best, score = ranked[0]
+    rivals = [
+        (rival.edge, float(score - its_score))
+        for rival, its_score in ranked
+        if rival.edge.element != best.edge.element
+        and (
+            score - its_score < 8
+            or min(abs(level - best.edge.onset) for level in rival.edge.levels) <= _OVERLAP_EV
+        )
+    ]
+    return replace(best, rivals=tuple(rivals))
+
+
+def _weighed(
+    spectrum: CoreLoss, others: Sequence[Found], candidates: list[tuple[Found, float]]
+) -> list[tuple[Found, float]]:
+    """Rivals for a strong edge, best first once the evidence with fine structure is added."""
+    weighed = []
+    for each, score in candidates:
+        model = _refitted(spectrum, _refitted(spectrum, [*others, each])[0])[1]
+        weighed.append((each, score - float(model.costs.min()) / 2))  # halved: it is a rough model
+    return sorted(weighed, key=lambda item: -item[1])
+
+
+def _refitted(spectrum: CoreLoss, found: list[Found]) -> tuple[list[Found], _Model]:
+    model = min(
+        (_Model(spectrum, found, s) for s in _STRUCTURE_SCALES), key=lambda m: m.costs.min()
+    )
+    heights = model.solution()[0]
+    resized = zip(found, heights, strict=True)
+    return [
+        replace(f, height=float(np.clip(h, f.height / 2, f.height * 2))) for f, h in resized
+    ], model
+
+
+def find_edges(spectrum: CoreLoss, expected: Collection[str] = ()) -> Search:
+    """The edges by rising energy. Those of `expected` elements are favoured."""
+    spectrum = spectrum.tempered()
+    templates = _Templates(spectrum, expected)
+    found: list[Found] = []
+    for _ in range(3 if templates.entries else 0):
+        before = len(found)
+        while len(found) < _MOST_EDGES and (new := _choose(spectrum, templates, found)):
+            progress(len(found), _MOST_EDGES, "finding edges")
+            if new.significance**2 > _TEMPLATE_LIMIT:  # settle it before its misfit misleads
+                new = _choose(spectrum, templates, found, near=new.onset) or new
+            found = _refitted(spectrum, [*found, new])[0]
+        if len(found) == before:
+            break
+        # Each was chosen before the later ones were known, so choose again, the weakest first.
+        for old in sorted(found, key=lambda each: each.significance):
+            rest = [each for each in found if each is not old]
+            again = _choose(spectrum, templates, rest, near=old.onset)
+            found = [*rest, again] if again else rest
+    found, model = _refitted(spectrum, sorted(found, key=lambda each: each.onset))
+    _, whole, background = model.solution()
+    return Search(found, whole, background, _ROUGHNESS[model.costs.argmin()] > 0.3)

@@ -1,0 +1,171 @@
+"""The zero-loss peak, the relative thickness and the plasmon of low-loss spectra."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from nuscope.analyze.kernels.channels import noise_gain, smoothed
+
+_MOST_OFFSET_EV = 25.0
+_MOST_WIDTH_EV = 6.0
+
+
+@dataclass(frozen=True)
+class Peak:
+    """In eV; the top is at channel `index`."""
+
+    position: float
+    error: float
+    index: int
+
+
+@dataclass(frozen=True)
+class ZeroLoss:
+    """`end` is the first channel that counts as inelastic."""
+
+    peak: Peak
+    width: float
+    end: int
+
+
+def _around(values: np.ndarray, top: int, share: float) -> slice:
+    """The channels beside `top` that stay above this share of it, and at least three."""
+    below = np.flatnonzero(values < share * values[top])
+    low, high = below[below < top].max(initial=-1) + 1, below[below > top].min(initial=len(values))
+    return slice(max(min(low, top - 1), 0), max(high, top + 2))
+
+
+def _top(energies: np.ndarray, counts: np.ndarray, span: slice, index: int) -> Peak:
+    """By a parabola through the logarithm, with the error that its scatter implies."""
+    x = energies[span] - energies[index]
+    values = np.maximum(counts[span], 1e-3 * counts[span].max())
+    design = np.vander(x, 3)
+    inverse = np.linalg.pinv(design * values[:, None] ** 0.5) * values**0.5
+    terms = inverse @ np.log(values)
+    step = float(energies[1] - energies[0])
+    if terms[0] >= 0 or abs(terms[1] / (2 * terms[0])) > np.abs(x).max():
+        return Peak(float(energies[index]), float(np.ptp(x)) / 2, index)
+    offset = -terms[1] / (2 * terms[0])
+    noise = np.sum((np.log(values) - design @ terms) ** 2) / max(len(x) - 3, 1)
+    error = math.sqrt(noise) * np.linalg.norm(
+        (inverse[1] + 2 * offset * inverse[0]) / (2 * terms[0])
+    )
+    return Peak(
+        float(energies[index] + offset), math.hypot(error, 0.1 * step, 0.015 * np.ptp(x)), index
+    )
+
+
+def zero_loss(energies: np.ndarray, counts: np.ndarray) -> ZeroLoss | None:
+    """The first narrow, whole peak near 0 eV; in a thick specimen the plasmon is taller."""
+    step = float(energies[1] - energies[0])
+    near = (np.abs(energies) < _MOST_OFFSET_EV) * counts
+    if near.max() <= 0.03 * counts.max():
+        return None
+    start = int(np.argmax(near > 0.1 * near.max()))
+    top = start + int(np.argmax(counts[start : start + max(int(2.5 / step), 3)]))
+    half = _around(counts, top, 0.5)
+    if half.start < 1 or half.stop >= len(counts) - 8:
+        return None
+    level = counts[top] / 2
+    rising, falling = slice(half.start - 1, top + 1), slice(half.stop, top - 1, -1)
+    left, right = (np.interp(level, counts[side], energies[side]) for side in (rising, falling))
+    width = float(right - left)
+    if not 0 < width <= max(_MOST_WIDTH_EV, 3 * step):
+        return None
+    first = top + math.ceil(width / step)
+    valley = smoothed(counts, max(0.25 * width / step, 0.5))[
+        first : first + int(max(8, 3 * width) / step) + 1
+    ]
+    end = first + int(np.argmin(valley)) if len(valley) else first
+    return ZeroLoss(_top(energies, counts, half, top), width, min(end, len(counts) - 4))
+
+
+def beyond_range(loss: np.ndarray, counts: np.ndarray) -> float:
+    """The counts past the last channel, by a power law that falls at least as E^-3."""
+    last = loss > 0.8 * loss[-1]
+    early, late = np.array_split(np.flatnonzero(last), 2)
+    if not len(late) or min(counts[early].mean(), counts[late].mean()) <= 0:
+        return 0.0
+    fall = math.log(counts[early].mean() / counts[late].mean())
+    exponent = max(fall / math.log(loss[late].mean() / loss[early].mean()), 3.0)
+    level = counts[late].mean() * (loss[late].mean() / loss[-1]) ** exponent
+    return float(level * loss[-1] / (loss[1] - loss[0]) / (exponent - 1))
+
+
+def relative_thickness(
+    energies: np.ndarray, counts: np.ndarray, zero: ZeroLoss
+) -> tuple[float, float]:
+    """t/λ = ln(total ÷ zero loss), and its standard error."""
+    loss = energies - zero.peak.position
+    elastic, inelastic = counts[: zero.end].sum(), counts[zero.end :].sum()
+    beyond = beyond_range(loss, counts)
+    # Under the valley the two overlap. Inelastic counts rise about linearly from zero loss.
+    overlap = max(counts[zero.end - 1 : zero.end + 2].mean(), 0) * (zero.end - zero.peak.index) / 2
+    total = elastic + inelastic + beyond
+    rest = counts[zero.end :]
+    gain = noise_gain(rest, np.abs(smoothed(rest, 2)) + 1e-9 * total) if len(rest) > 12 else 1.0
+    counting = gain * max(inelastic, 0) / (elastic * total)
+    error = math.sqrt(counting + (0.7 * overlap / elastic) ** 2 + (0.6 * beyond / total) ** 2)
+    return math.log(total / (elastic - min(overlap / 2, elastic / 4))), error
+
+
+def plasmon(
+    energies: np.ndarray, counts: np.ndarray, zero: ZeroLoss, thickness: float
+) -> Peak | None:
+    """The highest peak of single scattering, on the spectrum's own axis."""
+    loss, step = energies - zero.peak.position, float(energies[1] - energies[0])
+    smooth = smoothed(counts, max(0.3 / step, 0.6))
+    inside = (np.arange(len(counts)) >= zero.end) & (loss < 70)
+    top = int(np.argmax(smooth * inside))
+    if thickness > 1:  # a multiple of the plasmon may then be the highest
+        for order in (3, 2):
+            part = inside & (np.abs(loss * order / loss[top] - 1) < 0.12)
+            index = int(np.argmax(smooth * part))
+            if part[index - 1 : index + 2].all() and smooth[index] > 0.4 * smooth[top]:
+                top = index if smooth[index:top].min() < 0.9 * smooth[index] else top
+    span = _around(smooth, top, 0.8)
+    noise = np.std(counts[span] - smooth[span]) / math.sqrt(max(1 / step, 1))
+    if span.start <= zero.end or span.stop >= len(counts) or smooth[top] < 8 * noise:
+        return None
+    return _top(energies, counts, span, top)
+
+
+def plural_kernel(
+    energies: np.ndarray, counts: np.ndarray, zero: ZeroLoss, step: float
+) -> tuple[np.ndarray, int]:
+    """The spectrum in bins of `step` eV with unit sum, and the bin of its zero loss."""
+    loss = energies - zero.peak.position
+    before = math.ceil(3 * zero.width / step)
+    bounds = (np.arange(-before, loss[-1] / step + 1) - 0.5) * step
+    running = np.interp(bounds, loss + (loss[1] - loss[0]) / 2, np.cumsum(counts))
+    return np.diff(running) / (running[-1] - running[0]), before
+
+
+def pixel_measures(block: np.ndarray, zero: ZeroLoss, plasmon_span: slice | None) -> np.ndarray:
+    """For (pixels, channels): ln(total ÷ zero loss), and the two peaks' centroids in channels.
+
+    The windows are those of the summed spectrum, moved with each pixel's own zero loss.
+    """
+    channels, reach = block.shape[1], zero.end - zero.peak.index
+    start = max(zero.peak.index - reach, 0)
+    tops = start + block[:, start : zero.end].argmax(axis=1)
+    moved = tops[:, None] - zero.peak.index
+
+    def window(span: slice) -> tuple[np.ndarray, np.ndarray]:
+        places = np.arange(span.start, span.stop) + moved
+        values = np.take_along_axis(block, places.clip(0, channels - 1), axis=1)
+        return places, values * ((places >= 0) & (places < channels)).astype(np.float32)
+
+    def centroid(span: slice, share: float) -> np.ndarray:
+        places, values = window(span)
+        for _ in range(len(places[0]) // 12 if share > 0.5 else 0):  # a broad peak's noise
+            values[:, 1:-1] = (values[:, :-2] + values[:, 1:-1] + values[:, 2:]) / 3
+        weights = np.maximum(values - share * values.max(axis=1, keepdims=True), 0)
+        return np.sum(weights * places, axis=1) / weights.sum(axis=1)
+
+    with np.errstate(divide="ignore", invalid="ignore"):  # a pixel with no counts is NaN
+        ratio = np.log(block.sum(axis=1, dtype=float) / window(slice(0, zero.end))[1].sum(axis=1))
+        position = centroid(slice(start, zero.end), 0.1)
+        peak = centroid(plasmon_span, 0.65) if plasmon_span else np.full(len(block), np.nan)
+    return np.stack([np.where(np.isfinite(ratio), ratio, np.nan), position, peak], axis=1)
