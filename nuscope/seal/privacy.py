@@ -16,7 +16,8 @@ _FOLDERS = re.compile(
     rf"|^/(?:{_NAME}/)+(?={_NAME}\.\w{{1,5}}$)"
 )
 _MACHINE_KEY = re.compile(
-    r"(?i)(host|computer|machine|pc|workstation)[ _\-]?name|^(host|computer)$|log[io]n([ _]?name)?$"
+    r"(?i)(host|computer|machine|pc|workstation|user|log[io]n)[ _\-]?name$"
+    r"|^(host|computer|user([ _]?id)?|log[io]n)$"
 )
 
 
@@ -33,9 +34,13 @@ def without_folders(params: Any) -> Any:
 
 
 def anonymous(vendor: Any) -> Any:
-    """A vendor's metadata, as JSON, without its folders and the fields that name a computer."""
+    """A vendor's metadata, as JSON, without its folders and its computers' and users' names."""
     if isinstance(vendor, dict):
-        return {k: anonymous(item) for k, item in vendor.items() if not _MACHINE_KEY.search(k)}
+        return {
+            key: anonymous(item)
+            for key, item in vendor.items()
+            if isinstance(item, dict) or not _MACHINE_KEY.search(key)
+        }
     if isinstance(vendor, list):
         return [anonymous(item) for item in vendor]
     return _cut(vendor) if isinstance(vendor, str) else vendor
