@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 _LEAST_SIDE, _LEAST_RADIUS_PX = 16, 2.5
 _FIT_SIDE = 256  # a larger scan is fitted on its middle
-_METHOD_ERROR, _RADIUS_ERROR_PX = 0.002, 0.05
+_METHOD_ERROR, _RADIUS_ERROR_PX = 0.003, 0.05
 _SCATTERING_ERROR = (
     0.1  # × (rad of defocus at the disc's edge)⁻²: no specimen is a weak phase object
 )

@@ -33,7 +33,7 @@ def topography(
         Param("Where each quadrant lies: 0 right, 90 below the image. Found if not given.", "deg"),
     ] = None,
     response: Annotated[
-        float | None, Param("(A − B)/(A + B) of opposite quadrants for a slope of 1.", gt=0)
+        float | None, Param("(A − B)/(A + B) of opposite quadrants over a small slope.", gt=0)
     ] = None,
     known_relief_nm: Annotated[
         float | None, Param("A standard's height, foot to top; calibrates response.", "nm", gt=0)
@@ -47,7 +47,7 @@ def topography(
     plane, with no cut-off. Intervals cover the noise, but not the detector's response.
     """
     from nuscope.analyze.kernels.gradients import find_turn, integrate
-    from nuscope.analyze.surface.kernels.quadrants import confidence, lean, ring_order
+    from nuscope.analyze.surface.kernels.quadrants import confidence, lean, linearised, ring_order
 
     images, axes = _quadrants(data, others), data.axes[-2:]
     step, unit = spacing(axes)
@@ -67,12 +67,14 @@ def topography(
     turn = stated or measured
     if not stated and math.cos(turn.angle + _FIRST_QUADRANT_NEAR) < 0:
         turn = replace(turn, angle=turn.angle - math.copysign(math.pi, turn.angle))
-    slopes = turn.undo(found.field)
+    slopes = turn.undo(linearised(found.field, step))
     heights = integrate(slopes, step, found.valid)
     by_y, by_x = np.gradient(heights, *step)
     trust = confidence(found, slopes, by_x + 1j * by_y)
 
     level = _levelled(heights)
+    balanced = np.ptp(found.gains) > 0
+    heights = level if balanced else heights  # an error in a gain looks like a tilt
     if known_relief_nm:
         response = _foot_to_top(heights) / known_relief_nm
     height_unit, per_signal = "nm" if response else "a.u.", 1 / (response or 1)
@@ -91,8 +93,8 @@ def topography(
         "The slopes fit one surface poorly (noise, shadows or overhangs); see the confidence.": (
             measured.curl_share > _DOUBTFUL_CURL
         ),
-        f"The quadrants' gains differ by {np.ptp(found.gains):.1%}, and were balanced.": (
-            np.ptp(found.gains) > 0
+        f"The quadrants' gains differ by {np.ptp(found.gains):.1%}, so the tilt was removed.": (
+            balanced
         ),
         f"{1 - found.valid.mean():.1%} of the pixels are clipped or NaN, and were bridged.": (
             not found.valid.all()

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fixtures.relief import hills, quadrants
+from fixtures.relief import hills, quadrants, roughness
 from nuscope.analyze import figures, topography
 from nuscope.model.errors import Declined, MissingInput
 
@@ -47,7 +47,15 @@ def test_unequal_gains_shadows_and_gaps(dataset):
     images[:, 40:46, 60:66] = np.nan
     result = topography(dataset(images), response=RESPONSE)
     trust = result.extras["confidence"].array
-    assert error(result, surface[0]) < 0.03 and trust[42, 62] == 0 and np.median(trust) > 0.9
+    assert roughness(result.data.array - surface[0])["sq"] < 0.03 * surface[0].std()
+    assert trust[42, 62] == 0 and np.median(trust) > 0.9
+
+
+def test_a_response_that_follows_the_sine_of_the_tilt(dataset):
+    heights, by_y, by_x = hills(2, steepness=0.8)
+    sines = np.array([by_x, by_y, -by_x, -by_y]) / np.sqrt(1 + by_x**2 + by_y**2)
+    images = np.random.default_rng(0).poisson(20000 * (1 - 0.6 * sines))
+    assert error(topography(dataset(images), response=0.6), heights) < 0.03
 
 
 @pytest.mark.parametrize("case", ["noise", "constant", "unrelated", "alike", "three"])

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from nuscope.analyze.kernels.gradients import Step, find_turn
+
 _PAIRINGS = ((0, 1, 2, 3), (0, 2, 1, 3), (0, 1, 3, 2))
 _ALTERNATE = np.array([1, -1, 1, -1], np.float32)
 
@@ -50,6 +52,24 @@ def lean(ring: np.ndarray, usable: np.ndarray) -> Lean:
     return Lean(field, np.where(missing, 0, mismatch) * scale / 2**0.5, valid, gains)
 
 
+def linearised(field: np.ndarray, step: Step) -> np.ndarray:
+    """The field as a slope, where it clearly follows the sine of the tilt and not its tangent.
+
+    A response that saturates leaves a curl, so the saturation is that which removes most of it.
+    """
+    stride = -(-max(field.shape) // 192)
+    small = field[::stride, ::stride]
+    power = float(np.quantile(np.abs(small), 0.999)) ** 2 + 1e-30
+
+    def stretched(values: np.ndarray, saturation: float) -> np.ndarray:
+        return values / np.sqrt(1 - np.minimum(saturation / power * np.abs(values) ** 2, 0.9))
+
+    saturations = np.arange(9) / 10
+    curls = [find_turn(stretched(small, each), step).curl_share for each in saturations]
+    best = int(np.argmin(curls))
+    return stretched(field, float(saturations[best])) if curls[best] < 0.6 * curls[0] else field
+
+
 def _coarse(images: np.ndarray) -> np.ndarray:
     size = [min(max(n // 4, 2), 64) for n in images.shape[:0:-1]]
     small = [cv2.resize(image, size, interpolation=cv2.INTER_AREA).ravel() for image in images]
@@ -57,7 +77,7 @@ def _coarse(images: np.ndarray) -> np.ndarray:
 
 
 def _gains(ring: np.ndarray, whole: np.ndarray) -> np.ndarray:
-    """The gains that make both pairs' sums agree, if they explain the quadrants' unequal means."""
+    """The gains that make both pairs' sums agree, if they clearly differ."""
     samples = _coarse(ring)[:, _coarse(whole[None].astype(np.float32))[0] > 0.999]
     equal = np.ones(4, np.float32)
     if samples.shape[1] < 30:
@@ -68,7 +88,9 @@ def _gains(ring: np.ndarray, whole: np.ndarray) -> np.ndarray:
         return equal
     gains, means = inverse.mean() / inverse, samples.mean(axis=1)
     explained = np.std(means / gains) < 0.6 * np.std(means)
-    return gains.astype(np.float32) if explained and np.ptp(gains) > 0.005 else equal
+    doubt = np.sqrt(abs(powers[0]) / powers[1] / samples.shape[1])
+    distinct = np.ptp(gains) > max(0.005, 20 * doubt)
+    return gains.astype(np.float32) if distinct and (explained or np.ptp(gains) > 0.03) else equal
 
 
 def confidence(found: Lean, slopes: np.ndarray, fitted: np.ndarray) -> np.ndarray:
