@@ -156,9 +156,9 @@ class Guard:
         control = self.control
         if self._closed:
             return
-        self._closed = True
+        self._closed = control.read_only = True
         control.cancel.set()
-        if not control.read_only and control.touched:
+        if control.touched:
             control.make_safe("the connection was closed")
         control.wait_until_idle(_SEALING_S)
         control.approvals.clear()

@@ -54,6 +54,7 @@ def stop_seconds(name, folder):
 
 async def over_mcp(words, folder, calls):
     environment = dict(os.environ, NUSCOPE_HOME=str(folder / "home"))
+    environment |= {"FASTMCP_CHECK_FOR_UPDATES": "off", "FASTMCP_SHOW_SERVER_BANNER": "false"}
     command, *arguments = map(str, words)
     transport = StdioTransport(command, arguments, environment, str(folder), keep_alive=False)
     medians = []

@@ -1,5 +1,8 @@
 import asyncio
 import json
+import subprocess
+import sys
+import time
 
 import numpy as np
 import pytest
@@ -143,3 +146,29 @@ def test_a_tilt_series_reconstructs_to_where_the_particles_are(talk, guarded, id
     assert len(truth) >= 6
     assert np.abs(offset).max() < 8
     assert np.abs(errors - offset).max() < 0.5
+
+
+def test_a_server_that_is_terminated_makes_safe_and_seals_what_it_has(tmp_path, home):
+    words = ["-m", "nuscope", "serve", "--root", str(tmp_path), "--instrument", "sim-light"]
+    hello = {
+        "protocolVersion": "2025-11-25",
+        "capabilities": {},
+        "clientInfo": {"name": "test", "version": "1"},
+    }
+    series = {"name": "acquire_series", "arguments": {"frames": 9, "interval": "1 min"}}
+    messages = [
+        {"id": 1, "method": "initialize", "params": hello},
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/call", "params": series},
+    ]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, "text": True, "bufsize": 1}
+    with subprocess.Popen([sys.executable, *words], **pipes) as server:
+        for message in messages:
+            print(json.dumps(message | {"jsonrpc": "2.0"}), file=server.stdin)
+        deadline = time.monotonic() + 60
+        while not list(tmp_path.glob("*.partial.jsonl")) and time.monotonic() < deadline:
+            time.sleep(0.02)
+        server.terminate()
+        server.wait(60)
+    assert nuscope.load(next(tmp_path.glob("*.h5"))).vendor["instrument"]["partial"]
+    assert b"the connection was closed" in next(home.rglob("*.jsonl")).read_bytes()

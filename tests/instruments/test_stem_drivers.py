@@ -43,7 +43,7 @@ def temscript(guarded):
 @pytest.fixture
 def team05(guarded):
     pytest.importorskip("zmq")
-    servers = Team05Servers(focus_nm=-180)
+    servers = Team05Servers(focus_nm=-180, drift_nm_per_s=2)
     more = profile(camera_length={}, a1_x={"min": "-20 nm", "max": "20 nm"})
     with pickle_server(servers.microscope) as address, pickle_server(servers.gatan) as gatan:
         site = SITE | {"gatan_address": gatan, "reciprocal_sampling": {68: 0.0218}}
@@ -106,11 +106,11 @@ def test_team05_seals_the_true_scan_rotation_and_refers_to_a_4d_scan(team05, to)
 
 
 def test_team05_locks_drift_with_its_stage(team05, to):
-    guard = team05[0]
-    to(guard, defocus="-180 nm")
-    answer = guard.run("drift_lock", {"frames": 8, "interval": "0 s"})
-    assert (answer["outcome"], answer["frames"]) == ("done", 8)
-    assert answer["worst_shift_px"] < 1 or "slipped" in answer["warnings"][0]
+    guard, column, _ = team05
+    to(guard, defocus="-180 nm", mag="400 kx")
+    answer = guard.run("drift_lock", {"frames": 30, "interval": "0 s"})
+    assert column.time_s * 2 > 8  # nm of drift, where a pixel is 1 nm and the backlash 3 nm
+    assert answer["worst_shift_px"] < 3
 
 
 def test_team05_bounds_the_sum_of_aberration_offsets(team05):

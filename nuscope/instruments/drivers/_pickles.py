@@ -105,7 +105,7 @@ class PickleLink:
             self._drop()
 
     def _connect(self) -> "zmq.Socket[bytes]":
-        socket = zmq.Context.instance().socket(zmq.REQ)
+        socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.REQ)
         # Nothing may wait in a queue, to reach the microscope when the link comes back.
         socket.linger, socket.immediate = 0, 1
         socket.maxmsgsize, socket.ipv6 = MAX_REPLY_BYTES, "[" in self._endpoint

@@ -5,6 +5,7 @@ from functools import partial
 from time import monotonic
 from typing import TYPE_CHECKING, Annotated, Any
 
+from anyio import CapacityLimiter, to_thread
 from pydantic import Field
 
 from nuscope.model.caller import progress
@@ -66,9 +67,10 @@ def _register_reading(toolbox: Toolbox, guard: "Guard") -> None:
         return guard.log(limit)
 
     @toolbox.tool("instrument")
-    def instrument_stop() -> Json:
+    async def instrument_stop() -> Json:
         """Halt everything and protect the specimen. It holds until a person resumes."""
-        return guard.stop()
+        # Not on the shared threads, all of which may be taken.
+        return await to_thread.run_sync(guard.stop, limiter=CapacityLimiter(1))
 
 
 def _register_writing(toolbox: Toolbox, guard: "Guard") -> None:
