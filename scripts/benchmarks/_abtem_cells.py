@@ -1,7 +1,8 @@
 """Simulate one cell of each layer with abTEM. Runs in abTEM's environment: LAYERS.json FOLDER.
 
 Each file holds, on a grid of fractional coordinates, the share of the beam on two annular
-detectors and the centre of mass. Microscopes take turns, so that no one setting is learnt.
+detectors and the centre of mass. Each layer meets two of the microscopes, so that no one setting
+is learnt.
 """
 
 import json
@@ -13,11 +14,14 @@ import numpy as np
 from ase import Atoms
 from scipy import fft
 
-# kV, convergence and the two detectors in mrad
+# Slice thickness in Å, kV, then the convergence and the two detectors in mrad
 MICROSCOPES = [
-    (80, 30, (60, 200), (85, 200)),
-    (100, 28, (55, 190), (75, 190)),
-    (200, 22, (45, 130), (65, 130)),
+    (1.6, 80, 30, (60, 200), (85, 200)),
+    (1.6, 100, 28, (55, 190), (75, 190)),
+    (1.6, 200, 22, (45, 130), (65, 130)),
+    (1.0, 60, 32, (70, 250), (90, 250)),
+    (1.0, 300, 21, (40, 104), (60, 104)),
+    (0.7, 80, 25, (50, 150), (70, 220)),
 ]
 POINTS, BOX_A = 192, 12.0
 
@@ -36,9 +40,9 @@ def flake(layer):
     return Atoms(symbols, places, cell=(BOX_A, BOX_A, np.ptp(heights) + 1), pbc=True), cell, corner
 
 
-def simulate(layer, kv, convergence, *detectors):
+def simulate(layer, slices, kv, convergence, *detectors):
     atoms, cell, corner = flake(layer)
-    potential = abtem.Potential(atoms, gpts=POINTS, slice_thickness=1.6).build(lazy=False)
+    potential = abtem.Potential(atoms, gpts=POINTS, slice_thickness=slices).build(lazy=False)
     probe = abtem.Probe(energy=kv * 1e3, semiangle_cutoff=convergence)
     probe.grid.match(potential)
     reach = 2e-3 * convergence / probe.wavelength
@@ -60,6 +64,6 @@ if __name__ == "__main__":
     abtem.config.set({"fft": "numpy", "diagnostics.progress_bar": False})
     layers, folder = json.loads(Path(sys.argv[1]).read_bytes()), Path(sys.argv[2])
     folder.mkdir(parents=True, exist_ok=True)
-    for index in np.random.default_rng(0).permutation(len(layers)):
-        if not (folder / f"{index}.npz").exists():
-            np.savez(folder / f"{index}.npz", **simulate(layers[index], *MICROSCOPES[index % 3]))
+    for turn, index in np.ndindex(2, len(layers)):
+        if not (file := folder / f"{index}-{turn}.npz").exists():
+            np.savez(file, **simulate(layers[index], *MICROSCOPES[3 * turn + index % 3]))

@@ -10,11 +10,13 @@ from nuscope.analyze.crystal.kernels.indexing import Box, Lattice, fit_lattice, 
 from nuscope.analyze.crystal.kernels.reflections import (
     detection_threshold,
     find_peaks,
+    flat_taper,
     refine_waves,
 )
 from nuscope.analyze.kernels.peaks import power_spectrum, windowed
 
 _REFINED = 40
+_SHARED_NOISE = 1.2
 _STUDENT_3 = 3.18 / 1.96  # four quarters give three degrees of freedom
 
 
@@ -42,8 +44,10 @@ def image_lattice(image: np.ndarray, power: np.ndarray, *, bars: bool = False) -
     kept = slice(
         _REFINED if np.linalg.matrix_rank(rough.indices[:_REFINED]) == rough.rank else None
     )
-    measured = refine_waves(image, rough.peaks[kept], float(np.clip(7 / spacing, 0.2, 1)))
+    measured = refine_waves(image, rough.peaks[kept], flat_taper(rough.basis))
     lattice = replace(fit_lattice(rough.indices[kept], measured), explained=rough.explained)
+    # Counting noise lies on the columns, so the errors of different reflections go together.
+    lattice = replace(lattice, doubts=_SHARED_NOISE * lattice.doubts)
     if spacing >= 8:
         lattice = lattice.doubting(_distortion(image, lattice))
     return lattice.scaled(1 / np.array(image.shape))

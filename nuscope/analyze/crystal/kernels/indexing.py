@@ -22,7 +22,8 @@ class Lattice:
 
     `basis` has a vector (y, x) a row, and `indices @ basis` is near `peaks.at`. Each entry of
     `doubts` is an independent change of the basis by one standard error. `explained` is the
-    lattice's share of the power of all peaks, and `box` the part of the image that it fills, if small.
+    lattice's share of the power of all peaks, and `box` the part of the image that it
+    fills, if that is small.
     """
 
     basis: np.ndarray

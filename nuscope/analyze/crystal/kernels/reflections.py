@@ -93,23 +93,42 @@ def _sample(power: np.ndarray, at: np.ndarray) -> np.ndarray:
     return power[y % power.shape[0], x % power.shape[1]]
 
 
+def _level(power: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """The mean of exponentially distributed power, from its median over each row of points."""
+    return np.median(_sample(power, points), axis=1) / math.log(2)
+
+
+def ring_level(power: np.ndarray, frequency: np.ndarray) -> np.ndarray:
+    """The background power at these frequencies, in cycles a pixel."""
+    arc = np.linspace(0, np.pi, 96, endpoint=False)
+    circle = np.column_stack([np.sin(arc), np.cos(arc)]) * power.shape
+    return _level(power, frequency[:, None, None] * circle)
+
+
 def _backgrounds(power: np.ndarray, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The mean power around each bin, and the highest of that, its ring's and its lines'."""
-
-    def level(points: np.ndarray) -> np.ndarray:
-        return np.median(_sample(power, points), axis=1) / math.log(2)
 
     shape = np.array(power.shape)
     frequency = np.hypot(*(at / shape).T)[:, None, None]
     reach = np.clip(0.35 * frequency * shape, 8, 48)
     turns = np.arange(160)
     spiral = np.exp(2.39996j * turns) * np.sqrt(0.1 + 0.9 * turns / len(turns))
-    around = level(at[:, None] + reach * np.column_stack([spiral.imag, spiral.real]))
-    arc = np.linspace(0, np.pi, 96, endpoint=False)
-    ring = level(frequency * shape * np.column_stack([np.sin(arc), np.cos(arc)]))
+    around = _level(power, at[:, None] + reach * np.column_stack([spiral.imag, spiral.real]))
+    ring = ring_level(power, frequency.ravel())
     along = np.outer((-1, 1), np.linspace(0.3, 1.5, 20)).reshape(-1, 1)
-    lines = [level(at[:, None] + reach * along * direction) for direction in np.eye(2)]
+    lines = [_level(power, at[:, None] + reach * along * direction) for direction in np.eye(2)]
     return around, np.max([around, ring, *(0.8 * line for line in lines)], axis=0)
+
+
+def flat_taper(basis: np.ndarray) -> float:
+    """The least taper that keeps the peaks of this lattice, in bins, from leaking together."""
+    return float(np.clip(7 / np.hypot(*basis.T).min(), 0.2, 1))
+
+
+def noise_bandwidth(shape: tuple[int, ...], share: float) -> float:
+    """The noise power in a bin under this taper, over that under Hann's."""
+    windows = (taper(size, share) for size in shape)
+    return math.prod(float(np.mean(w**2) / np.mean(w) ** 2) / 1.5 for w in windows)
 
 
 def refine_waves(image: np.ndarray, peaks: Peaks, share: float) -> Peaks:
@@ -138,7 +157,7 @@ def refine_waves(image: np.ndarray, peaks: Peaks, share: float) -> Peaks:
         if np.abs(step).max() < 0.02:
             break
     power = np.abs(sums[0, 0]).astype(float) ** 2
-    noise = peaks.noise * math.prod(np.mean(w**2) / np.mean(w) ** 2 / 1.5 for w in windows)
+    noise = peaks.noise * noise_bandwidth(image.shape, share)
     lever = [np.average(t**2, weights=w**2) for t, w in zip((down, across), windows, strict=True)]
     variance = (noise / power)[:, None] * (lever + first.real**2) / 2
     return Peaks(at, np.sqrt(variance) / (2 * np.pi * curvature), power, noise)

@@ -1,0 +1,166 @@
+import io
+
+import numpy as np
+import pytest
+from ase.build import mx2
+from ase.io import read
+
+import nuscope
+from fixtures import crystals
+from nuscope import analyze
+from nuscope.analyze import figures
+from nuscope.analyze.crystal import relax
+from nuscope.model.caller import calling
+from nuscope.model.errors import Declined, InvalidArgument, MissingInput, Refused
+
+THIRD, TWO_THIRDS = (1 / 3, 2 / 3), (2 / 3, 1 / 3)
+LAYERS = {
+    "MoS2": (3.16, 120, "p3m1", [(0, 0, [42]), (*THIRD, [16, 16])]),
+    "MoSe2": (3.29, 120, "p3m1", [(0, 0, [42]), (*THIRD, [34, 34])]),
+    "SnS2": (3.65, 120, "p6mm", [(0, 0, [50]), (*THIRD, [16]), (*TWO_THIRDS, [16])]),
+    "BN": (2.5, 120, "p3m1", [(0, 0, [5]), (*THIRD, [7])]),
+    "FeSe": (2.66, 90, "p4mm", [(0, 0, [26]), (0.5, 0.5, [34])]),
+}
+
+
+def layer(dataset, name, **look):
+    a, gamma, _, sites = LAYERS[name]
+    return dataset(
+        crystals.monolayer(0, a, sites, gamma, **look), look.get("pixel_angstrom", 0.12) / 10
+    )
+
+
+def answers(result, *names):
+    return [result.values[name].value for name in names]
+
+
+@pytest.fixture(scope="module")
+def image(dataset):
+    return layer(dataset, "MoS2")
+
+
+@pytest.fixture(scope="module")
+def result(image):
+    return analyze.structure(image, ["Mo", "S"])
+
+
+@pytest.fixture
+def library(tmp_path):
+    (tmp_path / "cifs").mkdir()
+    for name, kind in (("MoS2", "2H"), ("MoS2", "1T"), ("WS2", "2H")):
+        mx2(name, kind, a=3.2, thickness=3.13, vacuum=8).write(
+            tmp_path / f"cifs/{name}-{kind}.CIF", "cif"
+        )
+    (tmp_path / "cifs/broken.cif").write_text("data_MoS2\n_cell_length_a oops\nloop_\n_a\n")
+    return str(tmp_path / "cifs")
+
+
+@pytest.mark.parametrize("name", LAYERS)
+def test_textbook_layers_are_reconstructed(dataset, name):
+    a, gamma, group, _ = LAYERS[name]
+    found = analyze.structure(layer(dataset, name, dose=1e5), name)
+    assert answers(found, "formula", "plane_group") == [name, group]
+    assert answers(found, "a", "b", "gamma") == pytest.approx([a / 10, a / 10, gamma], rel=2e-3)
+
+
+@pytest.mark.parametrize(
+    "look", [{"pixel_angstrom": 0.3, "side": 200}, {"pixel_angstrom": 0.04, "side": 1024}]
+)
+def test_any_pixel_size_will_do(dataset, look):
+    found = analyze.structure(layer(dataset, "MoS2", **look), "sulfur and MO")
+    assert list(found.table["contents"]) == ["Mo", "S2"]
+
+
+def test_a_detector_offset_is_no_atom(dataset, image):
+    found = analyze.structure(dataset(image.array * 30.0 + 500, 0.012), ["S", "Mo"])
+    assert list(found.table["contents"]) == ["Mo", "S2"]
+
+
+def test_the_cif_is_sealed_exported_and_marked_as_inferred(result, tmp_path):
+    nuscope.save(result, tmp_path / "layer.h5")
+    again = nuscope.load(tmp_path / "layer.h5")
+    text = nuscope.save(again, tmp_path / "layer.cif").read_text()
+    atoms = read(io.StringIO(text), format="cif")
+    assert "Heights (z) are inferred" in text
+    assert atoms.get_chemical_formula() == "MoS2"
+    assert atoms.get_distances(0, [1, 2], mic=True) == pytest.approx([2.41, 2.41], abs=0.25)
+    assert figures.png(again, 400)
+
+
+def test_a_crowded_projection_gets_a_larger_cell_in_its_cif(dataset):
+    found = analyze.structure(layer(dataset, "FeSe"), ["Fe", "Se"])
+    atoms = read(io.StringIO(found.attachments["structure.cif"]), format="cif")
+    assert atoms.cell.lengths()[:2] == pytest.approx([3.76, 3.76], abs=0.02)
+
+
+def test_the_library_names_the_polytype(image, library):
+    found = analyze.structure(image, ["Mo", "S"], line="classic", library=library)
+    assert answers(found, "match", "formula") == ["MoS2-2H.CIF", "MoS2"]
+    atoms = read(io.StringIO(found.attachments["structure.cif"]), format="cif")
+    assert [atoms.cell.lengths()[0], np.ptp(atoms.positions[:, 2])] == pytest.approx(
+        [3.16, 3.13], abs=0.01
+    )
+    assert "broken.cif" in " ".join(found.warnings)
+
+
+def test_compare_says_where_the_lines_differ(dataset, image, library):
+    assert (
+        analyze.structure(image, ["Mo", "S"], line="compare", library=library).values["agree"].value
+    )
+    other = analyze.structure(layer(dataset, "SnS2"), ["Sn", "S"], line="compare", library=library)
+    assert answers(other, "formula", "agree") == ["SnS2", False]
+    assert "None of the library's" in other.values["differences"].value[0]
+
+
+def test_the_library_must_lie_inside_the_served_folders(image, library, tmp_path):
+    with calling(roots=(tmp_path / "served",)), pytest.raises(Refused):
+        analyze.structure(image, ["Mo", "S"], line="classic", library=library)
+
+
+def test_a_dry_run_only_plans(image, library):
+    plan = analyze.structure(image, "Mo, S", line="compare", library=library, dry_run=True)
+    assert plan.rows == 8
+    assert "formula" not in plan.values
+
+
+def test_what_is_missing_is_asked_for(dataset, image):
+    cases = {
+        "elements": (image, {}),
+        "pixel_size_nm": (dataset(image.array, unit=None), {"elements": ["Mo"]}),
+        "library": (image, {"elements": ["Mo"], "line": "classic"}),
+    }
+    for missing, (data, params) in cases.items():
+        with pytest.raises(MissingInput, match=r"\?") as asked:
+            analyze.structure(data, **params)
+        assert asked.value.missing == [missing]
+    with pytest.raises(InvalidArgument, match="Xx"):
+        analyze.structure(image, ["Xx"])
+
+
+def test_glass_and_a_wrong_scale_are_declined(dataset, image):
+    for wrong in (dataset(crystals.noise(5), 0.012), dataset(image.array, 1.2)):
+        with pytest.raises(Declined):
+            analyze.structure(wrong, ["Mo", "S"])
+
+
+def test_real_molybdenum_disulfide(corpus, dataset):
+    real = dataset(np.load(corpus / "science/lattice/MoS2_stem_Exp-000-2.npy"), 9 / 512)
+    assert analyze.structure(real, ["Mo", "S"]).values["formula"].value == "MoS2"
+
+
+def test_relax_says_how_to_get_its_potential(result, monkeypatch):
+    monkeypatch.setattr(relax, "find_spec", lambda module: None)
+    with pytest.raises(Refused, match=r"\[torch\]"):
+        analyze.relax(result)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_relax_finds_the_known_minimum(image, result, tmp_path):
+    pytest.importorskip("sevenn")
+    relaxed = analyze.relax(nuscope.load(nuscope.save(result, tmp_path / "layer.h5")))
+    assert answers(relaxed, "a", "thickness") == pytest.approx([0.319, 0.313], abs=0.003)
+    assert relaxed.values["energy_change_per_atom"].value < 0
+    assert analyze.relax(result, free="heights").table["moved_in_plane_nm"].max() < 1e-6
+    assert figures.png(relaxed, 400)
+    with pytest.raises(Declined, match="no crystal structure"):
+        analyze.relax(image)
