@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from nuscope.io.raw import read_raw
 from nuscope.model.arrays import LAZY_BYTES, LazyArray
@@ -78,13 +79,19 @@ def _without_direction(name: str) -> str:
 def open_file(path: PathLike) -> Opened:
     """Verify and read a file. One that is tampered with or unreadable raises."""
     located = locate(path)
-    report, content = read_sealed(located)
+    report, content = read_sealed(located, _read_legacy)
     if isinstance(content, Result):
         return Opened(located, report, content.datasets(), content)
     if content is not None:
         return Opened(located, report, content)
     raw = read_raw(located)
     return Opened(located, report, raw.signals, sidecars=raw.sidecars, members=raw.members)
+
+
+def _read_legacy(*verified: Any) -> list[Dataset]:
+    from nuscope.io.legacy import read_legacy
+
+    return read_legacy(*verified)
 
 
 def load(path: PathLike, signal: Signal = None) -> Dataset | Result:

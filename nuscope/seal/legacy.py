@@ -49,7 +49,12 @@ def check_legacy(
 
     found = manifest.survey(file)
     covered = [DATA, *(f"{GROUP}/{name}" for name in _DOCUMENTS)]
-    problems = [problem for problem in found.forbidden if problem.split()[0] in covered]
+    # Colour pictures are of a compound type, which this seal does cover.
+    problems = [
+        problem
+        for problem in found.forbidden
+        if problem.split()[0] in covered and not problem.startswith(f"{DATA} has a type")
+    ]
     problems += [f"{name} is missing" for name in covered if name not in found.datasets]
     if SEAL not in found.datasets and "nuscope_seal" not in file.attrs:
         return Report(str(path), "unsealed")
@@ -114,7 +119,8 @@ def _document_problems(sealed: Any, documents: dict[str, Any], names: dict[str, 
 def _has_values(
     stored: h5py.Dataset, sealed: dict[str, Any], keep: dict[str, np.ndarray] | None
 ) -> bool:
-    if list(stored.shape) != sealed.get("shape") or stored.dtype.str != sealed.get("dtype"):
+    described = [list(stored.shape or ()), stored.dtype.str]
+    if stored.dtype.hasobject or described != [sealed.get("shape"), sealed.get("dtype")]:
         return False
     digest = hashlib.sha256(f"{stored.dtype.str}{list(stored.shape)}".encode())
     source = stored

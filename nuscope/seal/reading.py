@@ -1,6 +1,7 @@
 """Rebuilding datasets or a result from the bytes that were verified."""
 
 import json
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,8 +22,12 @@ from nuscope.seal.manifest import SIGNATURES, STATEMENT
 from nuscope.seal.report import OUR_FORMAT, Report
 from nuscope.seal.verification import open_verified, require_intact
 
+LegacyReader = Callable[[Report, h5py.File, dict[str, np.ndarray]], list[Dataset]]
 
-def read_sealed(path: Path) -> tuple[Report, Result | list[Dataset] | None]:
+
+def read_sealed(
+    path: Path, read_legacy: LegacyReader
+) -> tuple[Report, Result | list[Dataset] | None]:
     """The verdict and what the file holds; None if it has no seal. A bad file raises."""
     values: dict[str, np.ndarray] = {}
     report, file = open_verified(path, values)
@@ -34,11 +39,9 @@ def read_sealed(path: Path) -> tuple[Report, Result | list[Dataset] | None]:
     try:
         if report.format == OUR_FORMAT:
             return report, reader.content()
-        from nuscope.seal.legacy_reading import read_legacy
-
-        dataset = read_legacy(report, file, values)
-        reader.left_on_disk = isinstance(dataset.data, LazyArray)
-        return report, [dataset]
+        datasets = read_legacy(report, file, values)
+        reader.left_on_disk = isinstance(datasets[0].data, LazyArray)
+        return report, datasets
     except MALFORMED as error:
         raise Unreadable(
             f"{path.name} is intact, but its record is not one that we can read ({error!r}).",

@@ -15,7 +15,6 @@ from nuscope.model.dataset import Dataset
 from nuscope.model.errors import InvalidArgument, Refused, Unreadable, suggest
 from nuscope.model.jsonable import plain
 from nuscope.model.result import Result
-from nuscope.publish.subject import Subject
 from nuscope.registry.fitting import fitting
 from nuscope.workflows.answers import result_answer, signal_answer, table_rows
 
@@ -120,19 +119,4 @@ def table(
         "start": start,
         "page": page,
         "next": after if after < result.rows else None,
-    }
-
-
-def history(path: PathLike) -> dict[str, Any]:
-    """The steps that made a sealed file, oldest first, each with who signed for it."""
-    subject = Subject.of(open_file(path))
-    return {
-        "file": subject.report.file,
-        "status": subject.report.status,
-        "seal_id": subject.report.seal_id,
-        "steps": [
-            step.to_json() | {"signed_by": [signer.label for signer in subject.signers_of(at)]}
-            for at, step in enumerate(subject.steps)
-        ],
-        "warnings": subject.report.to_json()["warnings"],
     }

@@ -27,6 +27,19 @@ def test_a_strangers_file_is_not_passed_off_as_ones_own(theirs, cli, tmp_path):
     assert len(answer["warnings"]) == 1 and "Stranger's key (claimed)" in answer["warnings"][0]
 
 
+def test_an_agent_gets_a_long_history_in_pages(theirs, tool, cli):
+    image = nuscope.load(theirs)
+    for _ in range(12):
+        image = nuscope.analyze.crop(image, x_px=(0, 200))
+    path = nuscope.save(image, theirs.with_name("long.h5"))
+    pages = [tool("nuscope_history", path="long.h5")]
+    while pages[-1]["next"]:
+        pages.append(tool("nuscope_history", path="long.h5", start=pages[-1]["next"]))
+    steps = [step for page in pages for step in page["steps"]]
+    assert len(pages) > 1 and steps == cli("history", path)[1]["steps"]
+    assert [step["signed_by"] for step in steps[:2]] == [["Stranger's key (claimed)"], ["Test key"]]
+
+
 def resealed(theirs, **changes):
     """What the holder of a trusted key can do: seal any history."""
     image = nuscope.load(theirs)

@@ -68,3 +68,16 @@ def test_its_signer_shows_in_what_is_made_from_it(signed, identity, cli):
         "unknown-signer",
         "Sample key",
     )
+
+
+def test_a_colour_picture_verifies_and_loads():
+    assert nuscope.verify(SAMPLES / "colour.nxs").status == "unsigned"
+    red, green, _ = nuscope.load_all(SAMPLES / "colour.nxs")[1:]
+    assert (red.array.tolist(), green.array.tolist()) == ([[0, 3], [6, 9]], [[1, 4], [7, 10]])
+
+
+def test_a_large_array_stays_on_disk(signed, monkeypatch):
+    monkeypatch.setattr("nuscope.seal.legacy.LAZY_BYTES", 100)
+    image = nuscope.load(signed)
+    assert not isinstance(image.data, np.ndarray)
+    np.testing.assert_array_equal(image.data[5], discs(1, 96, 4).image[5])

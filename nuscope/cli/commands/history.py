@@ -18,7 +18,7 @@ def run(arguments: Namespace) -> Output:
 
         document = prov_json(Subject.sealed(arguments.file))
         return Output(document, json.dumps(document, indent=1))
-    from nuscope.workflows.describing import history
+    from nuscope.workflows.history import history
 
     answer = history(arguments.file)
     rows = (
@@ -33,5 +33,5 @@ def run(arguments: Namespace) -> Output:
         for step in answer["steps"]
     )
     lines = [f"{answer['file']}: {answer['status']}", aligned(rows)]
-    lines += [f"WARNING: {warning}" for warning in answer["warnings"]]
+    lines += [aligned(("WARNING", warning) for warning in answer["warnings"])]
     return Output(answer, "\n".join(filter(None, lines)))

@@ -1,6 +1,8 @@
 """Tools that check seals. None creates or trusts a key."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
 
 from nuscope.server.toolbox import Toolbox
 
@@ -17,11 +19,11 @@ def register(toolbox: Toolbox) -> None:
         return verify(path).to_json()
 
     @toolbox.tool("reads")
-    def nuscope_history(path: str) -> dict[str, Any]:
-        """The steps that made a sealed file, with their parameters and inputs."""
-        from nuscope.workflows.describing import history
+    def nuscope_history(path: str, start: Annotated[int, Field(ge=0)] = 0) -> dict[str, Any]:
+        """The steps that made a sealed file, and who signed each; `next` is the next `start`."""
+        from nuscope.workflows.history import history
 
-        return history(path)
+        return history(path, start)
 
     @toolbox.tool("reads")
     def nuscope_identity() -> dict[str, Any]:

@@ -57,7 +57,7 @@ export class Viewer {
   }
 
   async loadDetail() {
-    const step = Math.max(Math.floor(1 / (this.zoom * devicePixelRatio)), 1);
+    const step = Math.max(Math.round(1 / (this.zoom * devicePixelRatio)), 1);
     const [top, left] = this.toImage(0, 0).map((edge) => Math.max(Math.floor(edge), 0));
     const [bottom, right] = this.toImage(this.width, this.height).map(Math.ceil);
     const box = [top, Math.min(bottom, this.rows.size), left, Math.min(right, this.columns.size)];

@@ -1,0 +1,104 @@
+"""Rebuilding a dataset from the verified parts of a file that NUScope 0.5 sealed."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from nuscope.io.calibration import sourced
+from nuscope.io.colour import planes
+from nuscope.io.lazy import working_type
+from nuscope.io.readers.rosetta.axes import arranged
+from nuscope.model.arrays import Array, LazyArray
+from nuscope.model.dataset import Dataset
+from nuscope.model.metadata import Metadata
+from nuscope.model.provenance import Ancestor, Provenance
+from nuscope.seal.legacy import DATA, GROUP, NAME, UNCOVERED, canonical
+from nuscope.seal.report import Report
+from nuscope.seal.tracking import file_item, record
+
+_FIELDS = {
+    "vendor": "instrument.vendor",
+    "model": "instrument.model",
+    "serial": "instrument.serial",
+    "technique": "technique",
+    "detector": "detector.name",
+    "date": "acquisition.datetime",
+    "sample": "sample.name",
+    "operator": "acquisition.operator",
+    "voltage_kv": "beam.voltage_kV",
+    "probe_current_na": "beam.current_nA",
+    "magnification": "optics.magnification",
+    "working_distance_mm": "optics.working_distance_mm",
+    "camera_length_mm": "optics.camera_length_mm",
+    "convergence_mrad": "detector.convergence_semiangle_mrad",
+    "collection_mrad": "detector.collection_semiangle_mrad",
+    "dwell_us": "acquisition.dwell_us",
+    "scan_rotation_deg": "acquisition.scan_rotation_deg",
+    "stage_x_mm": "sample.stage.x_mm",
+    "stage_y_mm": "sample.stage.y_mm",
+    "stage_z_mm": "sample.stage.z_mm",
+    "stage_tilt_deg": "sample.stage.tilt_deg",
+    "stage_rotation_deg": "sample.stage.rotation_deg",
+}
+
+
+def read_legacy(report: Report, file: h5py.File, values: dict[str, np.ndarray]) -> list[Dataset]:
+    """The file's signal, or its colours. Its seal is the first ancestor of what is made of them."""
+
+    def document(name: str) -> Any:
+        return json.loads(values[f"{GROUP}/{name}"].item())
+
+    stored = document("metadata")
+    known = {field: _lookup(stored, at) for field, at in _FIELDS.items()}
+    metadata = Metadata(**known, format=report.format, calibration_source="NUScope 0.5 axes")
+    array = values[DATA] if DATA in values else _on_disk(file[DATA])
+    # It keeps the axes that RosettaSciIO gave it, and NCEM's way of writing units with them.
+    array, axes = arranged(array, document("axes"), {}, metadata, "emd")
+    name, vendor = values[NAME].item(), document("original_metadata")
+    datasets = [
+        sourced(
+            Dataset(
+                data,
+                axes,
+                f"{name} {part}".removesuffix(" image"),
+                None,
+                metadata,
+                vendor,
+                (UNCOVERED,),
+            )
+        )
+        for part, data in _planes(array).items()
+    ]
+
+    seal = document("seal")
+    ancestor = Ancestor(canonical(seal["manifest"]), canonical(seal["signatures"]), b"")
+    past = Provenance(ancestors={str(report.seal_id): ancestor})
+    source = replace(file_item(Path(report.file)), seal_id=report.seal_id, status=report.status)
+    for index, dataset in enumerate(datasets):
+        record(dataset, "read", {"signal": index}, [("file", past)], [source])
+    return datasets
+
+
+def _on_disk(stored: h5py.Dataset) -> Any:
+    """An array that can be turned about without being read."""
+    import dask.array
+
+    return dask.array.from_array(stored, name=False)
+
+
+def _planes(array: Any) -> dict[str, Array]:
+    if array.dtype.names:
+        return planes(np.stack([np.asarray(array)[part] for part in array.dtype.names], axis=-1))
+    if isinstance(array, np.ndarray):
+        return {"image": np.ascontiguousarray(array, working_type(array.dtype))}
+    return {"image": LazyArray(array.astype(working_type(array.dtype)))}
+
+
+def _lookup(tree: Any, dotted: str) -> Any:
+    for key in dotted.split("."):
+        tree = tree.get(key) if isinstance(tree, dict) else None
+    return tree
