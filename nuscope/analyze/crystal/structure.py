@@ -8,7 +8,7 @@ import numpy as np
 
 from nuscope.analyze import figures
 from nuscope.analyze.crystal import _drawing, _inputs
-from nuscope.analyze.operation import Param, operation
+from nuscope.analyze.operation import Folder, Param, operation
 from nuscope.model.caller import progress
 from nuscope.model.dataset import Dataset
 from nuscope.model.errors import Declined, InvalidArgument, MissingInput, suggest
@@ -53,7 +53,9 @@ def structure(
         Literal["direct", "classic", "compare"],
         Param("direct uses the image alone, classic matches the library, compare does both."),
     ] = "direct",
-    library: Annotated[str | None, Param("A folder of CIF files, for classic and compare.")] = None,
+    library: Annotated[
+        Folder | None, Param("A folder of CIF files, for classic and compare.")
+    ] = None,
     dry_run: Annotated[bool, Param("Only list the steps that would be taken.")] = False,
 ) -> Result:
     """Reconstruct a 2D crystal from an atomic-resolution STEM image: cell, formula and CIF.
