@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import shlex
 import time
 from pathlib import Path
@@ -185,10 +186,16 @@ def test_the_samples_open_ready_to_run_in_light_and_dark(page):
 
     with studio_process() as address:
         page.goto(address)
-        page.locator("a[href*=scalebar-calibrate]").click()
-        expect(page.locator("[name=pitch_nm]")).to_have_value("463")
+        page.locator("a[href*=stem-reconstruction]").click()
+        expect(page.locator("[name=elements]")).to_have_value("Mo, Se")
+        page.locator("[name=line]").select_option("compare")
         page.get_by_role("button", name="Run").click()
-        expect(page.locator(".values")).to_be_visible()
+        expect(page.locator("[name=library]")).to_have_attribute("aria-invalid", "true")
+        expect(page.locator("#nearby-folder option")).to_have_attribute("value", "cifs")
+        page.keyboard.type("cifs")
+        page.get_by_role("button", name="Run").click()
+        expect(page.locator(".values")).to_contain_text("MoSe2")
+        assert "_cell_length_a" in downloaded(page, re.compile(r"\.cif$")).read_text()
     light = paper()
     page.emulate_media(color_scheme="dark")
     assert paper() != light
