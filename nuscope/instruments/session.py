@@ -43,6 +43,10 @@ class Session(Steps):
     def wait(self, seconds: float) -> None:
         if seconds > 0:
             self.control.budgets.check_run(self.frames, self.seconds + seconds)
+            for gate in self.description.parameters:
+                if gate.exposes and gate.safe and self.state.get(gate.name, gate.safe) != gate.safe:
+                    self.set(gate.name, gate.safe)
+                    self.warn(f"The {gate.name} was {gate.safe}, to spare the specimen in a pause.")
             self.control.driver.wait(seconds, self.control.cancel)
 
     def warn(self, sentence: str) -> None:

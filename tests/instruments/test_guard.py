@@ -177,6 +177,12 @@ def test_an_open_shutter_bleaches_is_charged_and_closes_by_itself(guarded, to):
     assert light.control.driver.slide.stain_left["DAPI"].min() < np.exp(-0.04 / 60)
 
 
+def test_a_time_lapse_does_not_wait_with_the_shutter_open(light):
+    lapse = {"frames": 2, "interval": "5 min", "settings": {"shutter": "open"}}
+    assert "shutter was closed" in light.run("series", lapse)["warnings"][0]
+    assert light.control.driver.damage == []
+
+
 def test_closing_leaves_the_shutter_closed(light, to):
     to(light, shutter="open")
     light.close()

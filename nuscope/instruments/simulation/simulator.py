@@ -105,7 +105,8 @@ class Simulator(Driver):
         signals = self.render(shot)
         share = self._pass(cost.seconds, cancel, began)
         with self.lock:
-            self.absorb(share * cost.dose)
+            if not self._exposed():  # or else the time that passed has given it already
+                self.absorb(share * cost.dose)
         self._end(trouble, cancel)
         return signals
 
