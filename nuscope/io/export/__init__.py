@@ -51,6 +51,7 @@ EXPORTERS = (
     Exporter("MRC", (".mrc", ".mrcs"), "mrc", (*_IMAGES, "stack", "tilt_series", "volume")),
     Exporter("EMSA/MAS", (".msa", ".emsa"), "msa", ("spectrum",)),
     Exporter("PNG with a scale bar", (".png",), "png", _IMAGES),
+    Exporter("Gwyddion", (".gwy",), "gwy", ("image",), several=True),
     Exporter("NumPy, without calibration", (".npy",), "npy"),
 )
 

@@ -1,0 +1,1 @@
+"""Scanning probe images: their faults, their repair and their roughness."""

@@ -1,0 +1,53 @@
+"""What the operations on height maps share."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from nuscope.analyze import figures
+from nuscope.model.dataset import Axis, Dataset
+from nuscope.model.errors import Declined
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_LEAST_SIDE_PX = 16
+
+
+def is_height(signal: Dataset) -> bool:
+    return signal.unit == "nm"
+
+
+def heights_of(scan: Dataset) -> np.ndarray:
+    values = scan.array
+    if min(values.shape) < _LEAST_SIDE_PX:
+        raise Declined(
+            f"A scan of {values.shape} pixels is too small.",
+            f"Give {_LEAST_SIDE_PX} or more a side.",
+        )
+    if values.dtype.kind == "c" or not np.isfinite(values).all():
+        raise Declined(
+            "The scan has values that are NaN, infinite or complex.", "Crop to the finished rows."
+        )
+    if values.min() == values.max():
+        raise Declined(f"Every value of {scan.name!r} is the same.", "Choose another signal.")
+    return values.astype(float)
+
+
+def unit_warnings(scan: Dataset) -> list[str]:
+    if is_height(scan):
+        return []
+    return [f"The values of {scan.name!r} are not heights in nm; sizes are in their own unit."]
+
+
+def reduced(scan: Dataset) -> Dataset:
+    """A copy for the figure, in its own unit, with whole rows so that their faults show."""
+    step = -(-max(scan.shape) // 512)
+    axes = [Axis(a.name, -(-a.size // step), a.scale * step, a.unit) for a in scan.axes]
+    return scan.derive(scan.array[::step, ::step].astype(np.float32), axes, unit=scan.unit)
+
+
+def show_heights(axes: "Axes", scan: Dataset, title: str) -> None:
+    drawn = figures.show_image(axes, scan, cmap="afmhot")
+    axes.figure.colorbar(drawn, ax=axes, label=scan.unit or "", shrink=0.85)
+    axes.set_title(title)

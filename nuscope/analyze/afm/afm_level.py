@@ -1,0 +1,153 @@
+"""The operation `afm_level`."""
+
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import numpy as np
+
+from nuscope.analyze.afm._heights import heights_of, is_height, reduced, show_heights, unit_warnings
+from nuscope.analyze.operation import Param, operation
+from nuscope.model.dataset import Dataset
+from nuscope.model.errors import InvalidArgument, MissingInput
+from nuscope.model.result import Result, Value
+from nuscope.model.units import column_suffix
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from nuscope.analyze.afm.kernels.diagnosis import Diagnosis
+    from nuscope.analyze.afm.kernels.ground import Ground
+
+Step = Literal["plane", "polynomial", "points", "rows", "scars", "destripe", "zero"]
+_POINT_RADIUS_PX = 2
+_ROUNDS = 2
+
+
+@operation("image", prefers=is_height)
+def afm_level(
+    scan: Dataset,
+    steps: Annotated[
+        list[Step] | None,
+        Param("The steps, in order; by default those that the diagnosis calls for.", max_length=20),
+    ] = None,
+    degree: Annotated[
+        int | None, Param("The polynomial's total degree; by default 2 or 3.", ge=1, le=6)
+    ] = None,
+    points_px: Annotated[
+        list[tuple[float, float]] | None,
+        Param("For the step points: three or more (y, x) that lie at one height.", "px"),
+    ] = None,
+) -> Result:
+    """Level an AFM scan and mend its faults, by named steps that are all recorded.
+
+    Planes, polynomials, row offsets and the zero were fitted to the masked background alone,
+    with a height of its own for each terrace. Scars were replaced from the neighbouring rows,
+    and stripes were found in the Fourier transform and subtracted as fitted waves. The scan was
+    then diagnosed again.
+    """
+    from nuscope.analyze.afm.kernels.diagnosis import diagnose
+
+    heights = heights_of(scan)
+    found = diagnose(heights)
+    chosen = steps if steps is not None else ["points"] if points_px else None
+    applied: list[tuple[str, float]] = []
+    for _ in range(_ROUNDS if chosen is None else 1):
+        planned = _called_for(found) if chosen is None else chosen
+        for step in planned:
+            mended = _apply(step, heights, found.ground, degree or max(found.degree, 2), points_px)
+            applied.append((step, float(np.sqrt(np.mean((mended - heights) ** 2)))))
+            heights = mended
+        if planned:
+            found = diagnose(heights, found.ground)
+
+    remaining = list(dict.fromkeys(fault.name for fault in found.faults))
+    warnings = unit_warnings(scan)
+    if any(fault.doubtful for fault in found.faults):
+        warnings.append(
+            "A periodic pattern was left, since it may be the specimen's own. If it is not, "
+            "name the steps rows and destripe."
+        )
+    elif remaining:
+        warnings.append(f"The levelled scan still shows: {', '.join(remaining)}.")
+    values = {
+        "steps": Value([step for step, _ in applied]),
+        "remaining": Value(remaining),
+        "background_fraction": Value(found.ground.mask.mean()),
+        "background_rms": Value(
+            np.std((heights - found.ground.steps)[found.ground.mask]), scan.unit
+        ),
+    }
+    removed = f"removed_rms_{column_suffix(scan.unit)}" if scan.unit else "removed_rms"
+    table = {
+        "step": np.array(values["steps"].value, str),
+        removed: np.array([rms for _, rms in applied]),
+    }
+    levelled = scan.derive(heights if applied else scan.data, unit=scan.unit)
+    return Result(values, table, levelled, warnings, {"before": reduced(scan)})
+
+
+def _called_for(found: "Diagnosis") -> list[Step]:
+    sure = {fault.name for fault in found.faults if not fault.doubtful}
+    wanted: dict[Step, bool] = {
+        "scars": "scars" in sure,
+        "plane": found.degree == 1,
+        "polynomial": found.degree > 1,
+        "destripe": "stripes" in sure,
+        "rows": "row_offsets" in sure,
+    }
+    steps = [step for step, needed in wanted.items() if needed]
+    return [*steps, "zero"] if steps else []
+
+
+def _apply(
+    step: str,
+    heights: np.ndarray,
+    ground: "Ground",
+    degree: int,
+    points: list[tuple[float, float]] | None,
+) -> np.ndarray:
+    from nuscope.analyze.afm.kernels import diagnosis, rows, scars
+    from nuscope.analyze.afm.kernels.ground import polynomial
+
+    flat = heights - ground.steps
+    match step:
+        case "plane" | "polynomial":
+            return heights - polynomial(flat, ground.mask, 1 if step == "plane" else degree)
+        case "rows":
+            return heights - rows.row_offsets(flat, ground.mask)[:, None]
+        case "scars":
+            return scars.without_scars(heights, scars.find_scars(heights))
+        case "destripe":
+            return diagnosis.without_stripes(heights, ground)
+        case "points":
+            return heights - _plane_through(heights, points)
+    return heights - flat[ground.mask].mean()
+
+
+def _plane_through(heights: np.ndarray, points: list[tuple[float, float]] | None) -> np.ndarray:
+    if not points:
+        raise MissingInput(
+            "The step points needs points_px.", "Which (y, x) lie at one height?", ["points_px"]
+        )
+    at = np.rint(points).astype(int)
+    basis = np.c_[np.ones(len(at)), at]
+    if (at < 0).any() or (at >= heights.shape).any() or np.linalg.matrix_rank(basis) < 3:
+        raise InvalidArgument(
+            "Those points fix no plane.", f"Give three or more inside {heights.shape}, not in line."
+        )
+    # Each patch stays centred on its point, so that a slope across it cancels.
+    reach = np.minimum(np.minimum(at, np.array(heights.shape) - 1 - at), _POINT_RADIUS_PX)
+    levels = [
+        heights[y0 : y1 + 1, x0 : x1 + 1].mean() for y0, x0, y1, x1 in np.c_[at - reach, at + reach]
+    ]
+    level, by_y, by_x = np.linalg.lstsq(basis, np.array(levels))[0]
+    return level + by_y * np.arange(len(heights))[:, None] + by_x * np.arange(heights.shape[1])
+
+
+@afm_level.figure
+def _draw(figure: "Figure", result: Result) -> None:
+    assert result.data is not None
+    before, after = figure.subplots(1, 2)
+    show_heights(before, result.extras["before"], "as scanned")
+    show_heights(
+        after, reduced(result.data), ", ".join(result.values["steps"].value) or "unchanged"
+    )

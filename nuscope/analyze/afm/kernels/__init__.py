@@ -1,0 +1,1 @@
+"""Kernels for height maps whose rows are the fast scan lines."""

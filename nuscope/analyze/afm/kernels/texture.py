@@ -1,0 +1,81 @@
+"""ISO 25178 height parameters, and the height of a step."""
+
+import numpy as np
+
+from nuscope.analyze.afm.kernels.ground import densest_level, sample
+from nuscope.analyze.kernels.intervals import student_95
+from nuscope.analyze.kernels.levels import otsu_level
+
+_TILES = 4
+
+Estimate = tuple[float, float]
+"""A value, and half its 95 % interval."""
+
+
+def _tiles(heights: np.ndarray) -> list[np.ndarray]:
+    return [t for band in np.array_split(heights, _TILES) for t in np.array_split(band, _TILES, 1)]
+
+
+def height_parameters(heights: np.ndarray) -> dict[str, Estimate]:
+    """Sa, Sq, Ssk and Sku (not excess) about the mean; intervals by a jackknife over 16 tiles."""
+    rest = heights - heights.mean()
+    sums = np.array(
+        [
+            [
+                tile.size,
+                np.abs(tile).sum(),
+                tile.sum(),
+                (square := tile * tile).sum(),
+                (square * tile).sum(),
+                (square * square).sum(),
+            ]
+            for tile in _tiles(rest)
+        ]
+    )
+    whole, partial = _parameters(sums.sum(axis=0)), _parameters((sums.sum(axis=0) - sums).T)
+    spread = student_95(len(sums) - 1) * np.sqrt(len(sums) - 1)
+    return {name: (float(whole[name]), spread * float(np.std(partial[name]))) for name in whole}
+
+
+def _parameters(sums: np.ndarray) -> dict[str, np.ndarray]:
+    absolute, mean, second, third, fourth = sums[1:] / sums[0]
+    variance = second - mean**2
+    skew = third - 3 * mean * second + 2 * mean**3
+    tails = fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return {
+            "sa": absolute,
+            "sq": np.sqrt(variance),
+            "ssk": skew / variance**1.5,
+            "sku": tails / variance**2,
+        }
+
+
+def step_height(heights: np.ndarray) -> Estimate | None:
+    """The distance between two flat levels; None unless the surface has just two."""
+    values = sample(heights)
+    split = otsu_level(values)
+    sides = values[values <= split], values[values > split]
+    if min(map(len, sides)) < 20:
+        return None
+    (low, low_scatter), (high, high_scatter) = map(densest_level, sides)
+    reach = max(3 * low_scatter, 3 * high_scatter, 0.02 * (high - low))
+    shares = [
+        np.mean(np.abs(side - at) <= reach) for side, at in zip(sides, (low, high), strict=True)
+    ]
+    if (
+        high - low < 2.2 * reach
+        or min(shares) < 0.4
+        or np.average(shares, weights=[*map(len, sides)]) < 0.7
+    ):
+        return None
+    means, variance = [], 0.0
+    for level in (low, high):
+        near = [tile[np.abs(tile - level) <= reach] for tile in _tiles(heights)]
+        counts = np.array([len(each) for each in near])
+        sums = np.array([each.sum() for each in near])
+        means.append(sums.sum() / counts.sum())
+        variance += np.sum((sums - counts * means[-1]) ** 2) / counts.sum() ** 2
+    # Soft edges lean both levels inward; the modes' distance shows by how much.
+    lean = means[1] - means[0] - (high - low)
+    return high - low, float(student_95(_TILES**2 / 2) * np.sqrt(variance) + abs(lean))

@@ -1,0 +1,50 @@
+"""AFM repair and roughness: errors and coverage, and agreement with surfalize."""
+
+import json
+import subprocess
+
+import numpy as np
+
+import nuscope
+from fixtures.afm_scans import islands, rough, scanned
+from scripts.benchmarks.harness import Row, peer_python
+
+NAMES = ("Sa", "Sq", "Sz", "Ssk", "Sku")
+
+
+def _scan(heights):
+    axes = [nuscope.Axis(name, n, 4, "nm") for name, n in zip("yx", heights.shape, strict=True)]
+    return nuscope.Dataset(heights, axes, unit="nm")
+
+
+def run(folder):
+    errors, steps = [], []
+    for seed in range(100, 160):
+        surface = islands(seed, edge_px=(0, 0.8, 2)[seed % 3])
+        levelled = nuscope.analyze.afm_level(_scan(scanned(seed, surface)))
+        errors.append(np.std(levelled.data.array - surface))
+        steps.append(nuscope.analyze.roughness(levelled).values["step_height"].value or np.nan)
+    yield Row("islands, 60 scans: median RMS error", np.median(errors), "nm")
+    yield Row("islands: within 0.3 nm", 100 * np.mean(np.array(errors) < 0.3), "%")
+    yield Row(
+        "islands: largest error of the step height", np.abs(np.subtract(steps, 20)).max(), "nm"
+    )
+
+    results = [nuscope.analyze.roughness(_scan(rough(seed, 192, 2.0, 3.0))) for seed in range(200)]
+    covered = [low <= 2 <= high for low, high in (r.values["sq"].ci95 for r in results)]
+    yield Row("rough surfaces, 200: coverage of Sq", 100 * np.mean(covered), "%")
+    yield Row(
+        "rough surfaces: a fault named", 100 * np.mean([bool(r.warnings) for r in results]), "%"
+    )
+
+    np.save(folder / "levelled.npy", levelled.data.array)
+    code = (
+        "import json, numpy, surfalize; s = surfalize.Surface(numpy.load('levelled.npy'), 1, 1); "
+        f"print(json.dumps([getattr(s, name)() for name in {NAMES}]))"
+    )
+    peer = peer_python("surfalize", "surfalize")
+    theirs = json.loads(subprocess.check_output([peer, "-c", code], cwd=folder).splitlines()[-1])
+    ours = [nuscope.analyze.roughness(levelled).values[name.lower()].value for name in NAMES]
+    yield Row(
+        "largest relative difference from surfalize", np.abs(np.divide(ours, theirs) - 1).max(), ""
+    )

@@ -1,0 +1,112 @@
+import json
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import nuscope
+from fixtures.afm_scans import FAULTS, islands, rough, scanned
+from nuscope.analyze import afm_diagnose, afm_level, figures, roughness
+from nuscope.model.errors import Declined, MissingInput
+
+Y, X = np.mgrid[:256, :256]
+CLEAN = {
+    "islands": islands(1),
+    "rough": rough(1),
+    "flat": 0.0 * X,
+    "terraces": 2.0 * ((X + 0.4 * Y) // 70),
+    "grating": 30.0 * ((X + 0.2 * Y) % 32 < 16),
+    "grating along the rows": 30.0 * (Y % 32 < 16),
+    "banded fibril": np.exp(-(((Y - 0.5 * X - 60) / 12) ** 4))
+    * (20 + 2 * np.sin((X + 0.5 * Y) / 2)),
+}
+
+
+@pytest.fixture
+def scan(dataset):
+    def make(heights):
+        made = dataset(heights, 4.0)
+        made.unit = "nm"
+        return made
+
+    return make
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_each_fault_is_named_alone(scan, fault):
+    result = afm_diagnose(scan(scanned(1, islands(2), [fault])))
+    assert result.values["artefacts"].value == [fault] and result.table["cause"][0]
+
+
+@pytest.mark.parametrize("surface", CLEAN)
+def test_a_clean_scan_is_left_alone(scan, surface):
+    heights = scanned(2, CLEAN[surface], [])
+    np.testing.assert_array_equal(afm_level(scan(heights)).data.array, heights)
+
+
+@pytest.mark.parametrize("surface", ["islands", "terraces", "grating", "banded fibril"])
+def test_the_surface_is_recovered(scan, surface):
+    faults = FAULTS[:4] if surface == "terraces" else FAULTS  # stripes would hide such low steps
+    result = afm_level(scan(scanned(3, CLEAN[surface], faults)))
+    assert np.std(result.data.array - CLEAN[surface]) < 0.3 and not result.values["remaining"].value
+
+
+def test_hum_that_starts_anew_in_each_row(scan):
+    phases = np.random.default_rng(0).uniform(0, 7, (256, 1))
+    result = afm_level(scan(scanned(1, islands(1), []) + np.sin(0.7 * X + phases)))
+    assert np.std(result.data.array - islands(1)) < 0.2
+
+
+def test_only_named_steps_are_applied(scan, dataset):
+    heights = scanned(1, islands(1), ["tilt", "row_offsets"])
+    result = afm_level(dataset(heights), steps=["plane"])
+    assert result.table["step"].tolist() == ["plane"] and result.data.unit is None
+    assert result.values["remaining"].value == ["row_offsets"]
+    level = afm_level(scan(0.3 * X - 0.1 * Y), points_px=[(0, 0), (9, 200), (250, 30)])
+    assert np.abs(level.data.array).max() < 1e-9
+    with pytest.raises(MissingInput):
+        afm_level(scan(heights), steps=["points"])
+
+
+def test_roughness_and_step_height(scan):
+    heights = rough(4) ** 2
+    found = {name: value.value for name, value in roughness(scan(heights)).values.items()}
+    assert found == pytest.approx(
+        {
+            "sa": np.abs(heights - heights.mean()).mean(),
+            "sq": heights.std(),
+            "sz": np.ptp(heights),
+            "ssk": stats.skew(heights, None),
+            "sku": stats.kurtosis(heights, None, fisher=False),
+            "step_height": None,
+        }
+    )
+    levelled = afm_level(scan(scanned(5, islands(5))))
+    assert roughness(levelled).values["step_height"].value == pytest.approx(20, abs=0.1)
+    assert "afm_level" in roughness(scan(heights + X)).warnings[0]
+
+
+@pytest.mark.parametrize("heights", [np.ones((64, 64)), np.full((64, 64), np.nan), np.eye(4)])
+def test_declines(scan, heights):
+    with pytest.raises(Declined):
+        afm_level(scan(heights))
+
+
+def test_figures_and_gwyddion_export(scan, tmp_path):
+    source = scan(scanned(1, islands(1))[:, :200])
+    for operation in (afm_diagnose, roughness, afm_level):
+        result = operation(source)
+        assert figures.png(result, 300).startswith(b"\x89PNG")
+    again = nuscope.load(nuscope.save(result, tmp_path / "a.gwy"))
+    np.testing.assert_allclose(again.array, result.data.array, atol=1e-9)
+    assert (again.unit, again.axes[1].scale) == ("nm", pytest.approx(4))
+
+
+def test_real_scans(corpus):
+    sq = roughness(nuscope.load(corpus / "science/afm/di-1.di")).values["sq"].value
+    assert sq == pytest.approx(9.9459868, rel=1e-6)
+    for entry in json.loads((corpus / "readers.json").read_bytes()):
+        if entry["kind"] == "height_map" and np.ptp(
+            (raw := nuscope.load(corpus / entry["path"])).array
+        ):
+            assert "destripe" not in afm_level(raw).values["steps"].value
