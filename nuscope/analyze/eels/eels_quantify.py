@@ -123,7 +123,7 @@ def _edge_of(symbol: str, shell: str, seen: list[Found], core: CoreLoss) -> Foun
     ]
     if not usable:
         raise Declined(
-            f"No {shell + ' ' * bool(shell)}edge of {symbol} lies within {low:.0f} to {high:.0f} eV.",
+            f"No {shell or 'usable'} edge of {symbol} lies within {low:.0f} to {high:.0f} eV.",
             "Leave the element out, or record a range that holds its edge.",
         )
     return min(usable, key=lambda each: (each not in seen, each.edge.name))

@@ -93,4 +93,5 @@ def _draw(figure: "Figure", result: Result) -> None:
     spectra.draw_fit(axes, result, labels, reach_ev=0.5)
     top = result.extras["spectrum"].array.max()
     axes.set(yscale="log", ylim=(top * 1e-5, top * 20))
+    axes.yaxis.set_major_formatter("{x:.0e}")
     axes.set_title(f"t/λ = {result.values['t_over_lambda'].value:.3f}")

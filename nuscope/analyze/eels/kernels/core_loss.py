@@ -53,13 +53,21 @@ class CoreLoss:
         return unbinned(rows, self.first, self.factor, size)
 
     def tempered(self) -> "CoreLoss":
-        """With the variance that no model of a strong edge can get below, least of all at its onset."""
+        """With the variance that no model of a strong edge gets below, above all at its onset."""
         smooth = smoothed(self.counts, 1.5)
         sharp = np.maximum(smoothed((self.counts - smooth) ** 2, 1.5) - 3 * self.variance, 0)
         level = _level(self.counts)
         rise = smooth - np.minimum.accumulate(smooth) - 3 * np.sqrt(self.variance)
         jump = float(np.clip(np.max(rise / level), 0, 1))
         return replace(self, variance=self.variance + 0.05 * sharp + (0.005 * jump * level) ** 2)
+
+    def lenient_after(self, energy: float) -> "CoreLoss":
+        """Trusting channels less the higher they rise after `energy`, so that an onset decides."""
+        smooth = np.where(self.energies > energy, smoothed(self.counts, 1.5), np.inf)
+        lowest = np.minimum.accumulate(smooth)
+        rise = np.subtract(smooth, lowest, out=np.zeros_like(smooth), where=np.isfinite(smooth))
+        rise = np.maximum(rise - 4 * np.sqrt(self.variance), 0)
+        return replace(self, variance=self.variance + (0.05 * rise) ** 2)
 
     def between(self, low: float, high: float) -> "CoreLoss":
         start, end = np.searchsorted(self.energies, (low, high)).tolist()

@@ -24,11 +24,13 @@ from nuscope.model.caller import progress
 _THRESHOLD = 16.0  # in χ², after the costs of rarity and shift
 _LINE_THRESHOLD = 23.0  # narrow white lines have many more chances to match noise
 _MOST_SHIFT_EV, _AXIS_ERROR_EV, _CHEMICAL_SHIFT_EV = 16.0, 11.0, 2.2
-_OVERLAP_EV, _NEAR_EDGE_EV = 12.0, 15.0
+_OVERLAP_EV = 12.0
+_NEAR_EDGE_EV = (-15.0, 70.0)
 _ROUGHNESS = np.geomspace(1e-4, 10, 16)
 _STRUCTURE_SCALES = (0.12, 1.2)
 # No template matches a real edge better than this χ² can tell, however strong it is.
-_TEMPLATE_LIMIT = 120.0
+_TEMPLATE_LIMIT = 80.0
+_MOST_LAG = 400.0
 _MOST_EDGES = 14
 _ROUNDING = (0.4, 0.8, 1.2, 1.6, 2.0, 2.5, 3.0)
 
@@ -98,10 +100,13 @@ class _Model:
         precisions = np.maximum(
             precisions[:, None] - shared**2 @ self._shrink.T, 1e-5 * precisions[:, None]
         )
-        snr = np.maximum(scores, 0) / np.sqrt(precisions)
-        gains = snr**2 - (self.costs - self.costs.min())
+        heights = np.clip(scores / precisions, 0, _tallest(self.spectrum, templates)[:, None])
+        snr = np.sqrt(np.maximum(2 * heights * scores - heights**2 * precisions, 0))
+        # A far smoother background would judge a template by its tail, not by its onset.
+        lags = self.costs - self.costs.min()
+        gains = np.where(lags < _MOST_LAG, snr**2 - lags, -np.inf)
         best = np.arange(len(templates)), gains.argmax(axis=1)
-        return (scores / precisions)[best], snr[best], gains[best]
+        return heights[best], snr[best], gains[best]
 
     def solution(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The edges' heights, the whole model, and the background alone."""
@@ -110,6 +115,13 @@ class _Model:
         sizes = self.linear.estimator(len(terms)) @ (self.spectrum.counts - bend)
         smooth = slice(self._count, self._count + 2)
         return sizes[: self._count], bend + sizes @ terms, bend + sizes[smooth] @ terms[smooth]
+
+
+def _tallest(spectrum: CoreLoss, templates: np.ndarray) -> np.ndarray:
+    """The height at which each would, at its top, be all that was counted."""
+    tops = templates.argmax(axis=1)
+    ceiling = np.maximum(smoothed(spectrum.counts, 1.0), np.sqrt(spectrum.variance))
+    return 1.3 * ceiling[tops] / templates[np.arange(len(tops)), tops]
 
 
 def _blur(spectrum: CoreLoss) -> float:
@@ -169,8 +181,6 @@ class _Templates:
         self._rarity[np.isin(self.elements, list(expected))] = -6.0
         narrow = [shape.line_area > 0 and shape.line_sigma < 3 for _, shape, _ in self.entries]
         self.thresholds = np.where(narrow, _LINE_THRESHOLD, _THRESHOLD)
-        # How far after a strong edge's onset it needs more evidence: further if it is unusual.
-        self.shadows = np.where(self._rarity > 1, 2.5, 1) * _NEAR_EDGE_EV
         self._shape_costs = np.array([shape.cost for _, shape, _ in self.entries])
 
     def costs(self, others: Sequence[Found]) -> np.ndarray:
@@ -201,10 +211,13 @@ def _choose(
     if near is not None:
         among = np.flatnonzero(np.abs(templates.onsets - near) < 25)
         rows = rows[among]
+        spectrum = spectrum.lenient_after(near - 25)
     models = [_Model(spectrum, others, s) for s in (_STRUCTURE_SCALES if others else (1.0,))]
     least = min(model.costs.min() for model in models)
     # Only a model that is not far worse already can be rescued by one more edge.
-    trials = [(m.trial(rows), m.costs.min() - least) for m in models if m.costs.min() < least + 400]
+    trials = [
+        (m.trial(rows), m.costs.min() - least) for m in models if m.costs.min() <= least + _MOST_LAG
+    ]
     stacked = np.array([(height, snr, gain - lag) for (height, snr, gain), lag in trials])
     heights, snr, gains = stacked[stacked[:, 2].argmax(axis=0), :, np.arange(len(among))].T
     costs = templates.costs(others)[among]
@@ -212,8 +225,8 @@ def _choose(
     thresholds = templates.thresholds[among]
     for other in others:  # a strong edge's own near-edge peaks may look like anything
         past = templates.onsets[among] - other.onset
-        doubt = min(other.significance**2 / 20, _TEMPLATE_LIMIT)
-        thresholds = thresholds + doubt * ((past > -6) & (past < templates.shadows[among]))
+        doubt = min(other.significance**2 / 20, 50)
+        thresholds = thresholds + doubt * ((past > _NEAR_EDGE_EV[0]) & (past < _NEAR_EDGE_EV[1]))
     significant = gains - costs >= thresholds
     if not significant.any():
         return None
@@ -261,10 +274,11 @@ def _refitted(spectrum: CoreLoss, found: list[Found]) -> tuple[list[Found], _Mod
     model = min(
         (_Model(spectrum, found, s) for s in _STRUCTURE_SCALES), key=lambda m: m.costs.min()
     )
-    heights = model.solution()[0]
+    profiles = model.linear.terms[: len(found)]
+    heights = np.minimum(model.solution()[0], _tallest(spectrum, profiles))
     resized = zip(found, heights, strict=True)
     return [
-        replace(f, height=float(np.clip(h, f.height / 2, f.height * 2))) for f, h in resized
+        replace(f, height=float(np.clip(h, f.height / 2, f.height * 5))) for f, h in resized
     ], model
 
 
@@ -284,7 +298,9 @@ def find_edges(spectrum: CoreLoss, expected: Collection[str] = ()) -> Search:
             break
         # Each was chosen before the later ones were known, so choose again, the weakest first.
         for old in sorted(found, key=lambda each: each.significance):
-            rest = [each for each in found if each is not old]
+            rest = [each for each in found if each.edge is not old.edge]
+            if any(abs(each.onset - old.onset) < 60 for each in rest):  # they shared its height
+                rest = _refitted(spectrum, _refitted(spectrum, rest)[0])[0]
             again = _choose(spectrum, templates, rest, near=old.onset)
             found = [*rest, again] if again else rest
     found, model = _refitted(spectrum, sorted(found, key=lambda each: each.onset))

@@ -22,6 +22,7 @@ _SERIES = (
 )
 _UNSTABLE = {43, 61, 84, 85, 86, 87, 88, 89, 91}
 _DECAY = 3.5
+_PLASMON_EV = 25.0
 _SLOW_RISE = 55.0
 
 
@@ -38,6 +39,8 @@ class Shape:
     line_delay: float = 2.0
     line_shares: tuple[float, ...] | None = None
     cost: float = 0.0
+    echo: float = 0.0
+    """The share that plural scattering has moved up by a plasmon."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,13 +83,21 @@ class Edge:
         for level, share in zip(self.levels, shape.line_shares or self.shares, strict=True):
             height = shape.line_area * share / (2.507 * sigma)
             total += height * gaussian(energies - level - shape.line_delay, sigma)
+        if shape.echo:
+            total += shape.echo * (self.continuum(energies - _PLASMON_EV, shape.rise, 9.0) - total)
         return total
 
 
 def _shapes(name: str, z: int) -> tuple[Shape, ...]:
     plain = Shape(cost=2.0)
     if name == "K":
-        return Shape(), Shape(0, 8, 3.5, 6), Shape(0, 15, 7, 12), Shape(0, 32, 6.5, 14)
+        return (
+            Shape(),
+            Shape(0, 8, 3.5, 6),
+            Shape(0, 15, 7, 12),
+            Shape(0, 32, 6.5, 14),
+            Shape(echo=0.5),
+        )
     if name == "L2,3" and 19 <= z <= 28:
         shares = (0.47, 0.53) if z < 24 else (0.6, 0.4) if z == 24 else (0.75, 0.25)
         strong = [

@@ -77,7 +77,9 @@ def zero_loss(energies: np.ndarray, counts: np.ndarray) -> ZeroLoss | None:
     valley = smoothed(counts, max(0.25 * width / step, 0.5))[
         first : first + int(max(8, 3 * width) / step) + 1
     ]
-    end = first + int(np.argmin(valley)) if len(valley) else first
+    # The first low point: a surface plasmon may lie between it and the lowest.
+    lowest = valley.min(initial=np.inf)
+    end = first + int(np.argmax(valley <= lowest + 0.15 * abs(lowest))) if len(valley) else first
     return ZeroLoss(_top(energies, counts, half, top), width, min(end, len(counts) - 4))
 
 

@@ -14,7 +14,8 @@ _METHOD_ERROR = 0.04
 _STATES = {
     "Mn": (
         {"Mn2+": (3.3, 5.5), "Mn2+/Mn3+": (2.6, 3.4), "Mn3+": (2.2, 2.8), "Mn4+": (1.6, 2.2)},
-        "Wang, Bentley and Evans, Micron 31, 355 (2000); Tan et al., Ultramicroscopy 116, 24 (2012)",
+        "Wang, Bentley and Evans, Micron 31, 355 (2000); Tan et al., Ultramicroscopy 116, "
+        "24 (2012)",
     ),
     "Fe": (
         {"Fe0": (2.7, 3.6), "Fe2+": (3.6, 4.7), "Fe2+/Fe3+": (4.3, 5.4), "Fe3+": (4.7, 6.6)},

@@ -1,0 +1,69 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.ndimage import gaussian_filter
+
+import nuscope
+from fixtures import eds
+from nuscope.analyze import figures
+from nuscope.model.arrays import LazyArray
+from nuscope.model.errors import Declined
+
+LABELS = eds.grains(1, 48, 3)
+SHARES = np.eye(3)[LABELS]
+STEELS = [
+    {"Fe": 0.7, "Cr": 0.2, "Ni": 0.1},
+    {"Fe": 0.6, "Cr": 0.35, "Ni": 0.05},
+    {"Fe": 0.5, "Cr": 0.15, "Ni": 0.35},
+]
+
+
+@pytest.mark.parametrize(
+    "scene",
+    [
+        {"shares": SHARES},
+        {"shares": SHARES, "counts": 20},
+        {"shares": SHARES, "mixes": STEELS},
+        {"shares": gaussian_filter(SHARES, (0.8, 0.8, 0)), "counts": 1000},
+    ],
+    ids=["minerals", "few counts", "steels", "mixed seams"],
+)
+def test_three_phases(scene):
+    result = nuscope.analyze.eds_phase_map(eds.cube(1, **scene))
+    assert result.values["phases"].value == 3
+    right = sum(np.bincount(LABELS[result.data.array == phase]).max() for phase in (1, 2, 3))
+    assert right >= 0.98 * LABELS.size
+
+
+def test_shading_makes_no_phase():
+    shading = np.linspace(0.3, 1.3, 48)[:, None, None] * np.ones((48, 48, 1))
+    result = nuscope.analyze.eds_phase_map(eds.cube(1, shading, eds.MINERALS[2:]))
+    assert list(result.table["area_fraction"]) == [1]
+
+
+def test_a_small_phase_keeps_its_elements_and_all_counts_are_kept(tmp_path):
+    labels = np.zeros((48, 48), int)
+    labels[:, 28:], labels[5:9, 5:8] = 1, 2
+    cube = eds.cube(1, np.eye(3)[labels])
+    result = nuscope.analyze.eds_phase_map(replace(cube, data=LazyArray(cube.data)))
+    assert np.array_equal(result.data.array, labels + 1)
+    assert set(result.table["main_elements"][2].split()) == set(eds.MINERALS[2])
+    assert np.array_equal(result.extras["phase_2"].array, cube.data[labels == 1].sum(axis=0))
+    sulphur = result.extras["map_S"].array
+    assert abs(sulphur[labels == 0].mean()) < 0.02 * sulphur[labels == 1].mean()
+    nuscope.save(result, tmp_path / "phases.h5")
+    assert figures.png(nuscope.load(tmp_path / "phases.h5"), 400).startswith(b"\x89PNG")
+
+
+def test_the_other_operations_map_too():
+    cube = eds.cube(1, SHARES[:24, :24], counts=2000)
+    pyrite = LABELS[:24, :24] == 1
+    assert nuscope.analyze.eds_identify(cube).extras["map_Fe"].array[pyrite].min() > 0
+    silicon = nuscope.analyze.eds_quantify(cube).extras["map_Si"].array
+    assert silicon[pyrite].mean() == pytest.approx(0, abs=1.5)
+
+
+def test_a_map_of_continuum_is_declined():
+    with pytest.raises(Declined, match="No element"):
+        nuscope.analyze.eds_phase_map(eds.cube(1, np.ones((16, 16, 1)), [{}]))

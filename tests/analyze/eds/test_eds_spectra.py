@@ -1,0 +1,132 @@
+"""Atomic data, identification and composition."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import xraydb
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import nuscope
+from fixtures import eds, eels
+from fixtures.k_ratios import calculated_over_measured
+from nuscope.analyze import figures
+from nuscope.analyze.eds.kernels.composition import mass_fractions
+from nuscope.analyze.kernels import xray_data
+from nuscope.model.errors import Declined, InvalidArgument, MissingInput
+
+identify, quantify = nuscope.analyze.eds_identify, nuscope.analyze.eds_quantify
+K412 = {"O": 42.758, "Mg": 11.6567, "Al": 4.9061, "Si": 21.1982, "Ca": 10.899, "Fe": 7.7742}
+
+
+@pytest.mark.parametrize("symbol", ["O", "Fe", "Au"])
+def test_the_tables_are_read_as_xraydb_reads_them(symbol):
+    energies = np.geomspace(150, 30_000, 40)
+    assert xray_data.absorption(symbol, energies) == pytest.approx(
+        xraydb.mu_elam(symbol, energies, "photo")
+    )
+    ours = {line.name: line.energy for line in xray_data.elements()[symbol].transitions}
+    assert ours == {name: line.energy for name, line in xraydb.xray_lines(symbol).items()}
+
+
+def test_formulas():
+    assert mass_fractions("CaMg(CO3)2")["O"] == pytest.approx(0.5206, abs=1e-3)
+    assert mass_fractions("Fe:70, Ni:30") == pytest.approx({"Fe": 0.7, "Ni": 0.3})
+    for wrong in ("K412", "quartz", "Si(O2", "Fe:50", "", "Xx2"):
+        with pytest.raises(InvalidArgument):
+            mass_fractions(wrong)
+
+
+@settings(max_examples=8)
+@given(
+    st.sampled_from(["Pb S", "Ba Ti O", "Ni Cr Fe Mo", "Na Al Si O", "Ca P O F", "Al", "In P"]),
+    st.floats(-20, 20),
+    st.floats(125, 150),
+    st.sampled_from([15, 25, 200]),
+)
+def test_overlaps_escapes_and_sums_on_any_detector(names, offset, resolution, kv):
+    mix = dict.fromkeys(names.split(), 1)
+    spectrum = eds.spectrum(0, mix, kv=kv, offset=offset, resolution=resolution, pile_up=0.01)
+    result = identify(spectrum)
+    assert set(result.table["element"]) == set(mix)
+    assert result.values["resolution"].value == pytest.approx(resolution, abs=8)
+
+
+def test_a_continuum_holds_no_element():
+    result = identify(eds.spectrum(0, {}))
+    assert result.rows == 0 and figures.png(result, 400)
+    with pytest.raises(Declined, match="No peak"):
+        quantify(eds.spectrum(0, {}), ["Fe"])
+
+
+def test_thin_standards_give_the_k_factors():
+    standard = eds.spectrum(1, mass_fractions("FeS2"), kv=200)
+    unknown = eds.spectrum(2, {"Fe": 0.7, "S": 0.3}, kv=200)
+    result = quantify(unknown, ["Fe", "S"], {"FeS2": standard})
+    assert result.table["weight_percent"] == pytest.approx([70, 30], abs=1)
+    assert result.values["total"].value is None
+
+
+def test_a_standard_measured_for_longer_gives_itself_back():
+    mix = mass_fractions("FeS2")
+    unknown, standard = (
+        eds.as_dataset(
+            eds.spectrum(seed, mix, 1e4 * time).data, live_time_s=time, probe_current_na=1
+        )
+        for seed, time in ((1, 30), (2, 120))
+    )
+    result = quantify(unknown, ["Fe", "S"], {"FeS2": standard})
+    assert result.table["atomic_percent"] == pytest.approx([33.3, 66.7], abs=0.7)
+    assert result.values["total"].value == pytest.approx(100, abs=1.5)
+    bare = quantify(unknown, ["Fe", "S"])
+    assert "standardless" in " ".join(bare.warnings)
+    widths = [
+        r.table["atomic_percent_high"] - r.table["atomic_percent_low"] for r in (result, bare)
+    ]
+    assert np.all(widths[1] > 3 * widths[0])
+    with pytest.raises(Declined, match="no clear Ni K"):
+        quantify(unknown, ["Fe", "S", "Ni"], {"Ni": standard})
+    with pytest.raises(MissingInput, match="live time"):
+        quantify(unknown, ["Fe", "S"], {"FeS2": eds.as_dataset(standard.data)})
+
+
+def test_bad_input_is_named():
+    counts = eds.spectrum(0, {"Fe": 1}).data
+    with pytest.raises(Declined, match="EELS spectrum"):
+        identify(eels.core_loss(0, ["O"]))
+    with pytest.raises(MissingInput) as asked:
+        quantify(eds.as_dataset(counts, None, elevation_deg=None), ["Fe"])
+    assert asked.value.missing == ["voltage_kv", "takeoff_deg"]
+    with pytest.raises(InvalidArgument, match="not an element"):
+        quantify(eds.as_dataset(counts), ["Iron"])
+    with pytest.raises(Declined, match="No line of Li"):
+        quantify(eds.as_dataset(counts), ["Fe", "Li"])
+
+
+def test_measured_k_ratios(corpus):
+    ratios = calculated_over_measured(corpus)
+    assert len(ratios) == 826 and abs(ratios.mean() - 1) < 0.01 and ratios.std() <= 0.026
+
+
+@pytest.mark.parametrize("repeat", [0, 1])
+def test_k412_from_its_standards(corpus, repeat):
+    folder = corpus / "science/eds/K412"
+    standards = {
+        name: folder / f"{name} std.msa" for name in ("Al2O3", "CaF2", "Fe", "MgO", "SiO2")
+    }
+    blind = replace(nuscope.load(folder / f"III-E K412[{repeat}][4].msa"), vendor={})
+    table = quantify(blind, list(K412), standards).table
+    truth = list(K412.values())
+    assert table["weight_percent"] == pytest.approx(truth, rel=0.03)
+    assert np.all((table["weight_percent_low"] < truth) & (table["weight_percent_high"] > truth))
+
+
+def test_other_real_spectra(corpus):
+    folder = corpus / "science/eds"
+    major = identify(nuscope.load(folder / "EDS_SEM_TM002.hspy")).values["major_elements"].value
+    assert set(major) == {"C", "Al", "Mn", "Cu", "Zr"}
+    particles = nuscope.load(folder / "EDS_TEM_FePt_nanoparticles.hspy")
+    result = quantify(particles, k_factors={"Fe_Ka": 1.450226, "Pt_La": 5.075602})
+    assert result.table["atomic_percent"] == pytest.approx([15.41, 84.59], abs=0.5)
+    assert figures.png(result, 400).startswith(b"\x89PNG")
