@@ -9,7 +9,8 @@ from nuscope.analyze import spectra
 from nuscope.analyze.eels._spectrum import LowLossInput, core_loss_of, draw_edges, is_core_loss
 from nuscope.analyze.eels.kernels import white_lines
 from nuscope.analyze.eels.kernels.core_loss import CoreLoss
-from nuscope.analyze.eels.kernels.edge_search import Found, Search, find_edges
+from nuscope.analyze.eels.kernels.edge_model import Found
+from nuscope.analyze.eels.kernels.edge_search import Search, find_edges
 from nuscope.analyze.operation import operation
 from nuscope.model.dataset import Dataset
 from nuscope.model.result import Result, Value

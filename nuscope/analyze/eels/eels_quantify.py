@@ -10,7 +10,8 @@ from nuscope.analyze.eels._spectrum import LowLossInput, core_loss_of, draw_edge
 from nuscope.analyze.eels.kernels.core_loss import CoreLoss
 from nuscope.analyze.eels.kernels.cross_sections import MODEL_ERROR, Optics
 from nuscope.analyze.eels.kernels.edge_fit import fit_edges
-from nuscope.analyze.eels.kernels.edge_search import Found, find_edges
+from nuscope.analyze.eels.kernels.edge_model import Found
+from nuscope.analyze.eels.kernels.edge_search import find_edges
 from nuscope.analyze.eels.kernels.edge_table import edges
 from nuscope.analyze.eels.kernels.low_loss import plural_kernel
 from nuscope.analyze.kernels.amounts import Amounts

@@ -13,7 +13,7 @@ from nuscope.analyze.eels.kernels.core_loss import (
     power_law,
 )
 from nuscope.analyze.eels.kernels.cross_sections import Optics, cross_section
-from nuscope.analyze.eels.kernels.edge_search import Found
+from nuscope.analyze.eels.kernels.edge_model import Found
 from nuscope.analyze.kernels.linear_model import LinearFit
 
 _BEFORE_EV, _AFTER_EV = 150.0, 250.0

@@ -1,7 +1,5 @@
 """Finding the edges in a core-loss spectrum by matched filters, one at a time.
 
-The background is a power law times a smooth curve whose roughness the evidence chooses. So the
-test is local while the spectrum is still unexplained, and uses all of it once a power law holds.
 Each edge that is found brings its possible fine structure, which a further edge must exceed.
 """
 
@@ -12,13 +10,10 @@ import numpy as np
 
 from nuscope.analyze.eels.kernels.core_loss import (
     CoreLoss,
-    fine_structure,
-    plasmon_echoes,
-    power_law,
 )
+from nuscope.analyze.eels.kernels.edge_model import MOST_LAG, EdgeModel, Found, onset_blur, tallest
 from nuscope.analyze.eels.kernels.edge_table import Edge, Shape, edges
-from nuscope.analyze.kernels.channels import gaussian, smoothed
-from nuscope.analyze.kernels.linear_model import LinearFit
+from nuscope.analyze.kernels.channels import gaussian
 from nuscope.model.caller import progress
 
 _THRESHOLD = 16.0  # in χ², after the costs of rarity and shift
@@ -26,31 +21,10 @@ _LINE_THRESHOLD = 23.0  # narrow white lines have many more chances to match noi
 _MOST_SHIFT_EV, _AXIS_ERROR_EV, _CHEMICAL_SHIFT_EV = 16.0, 11.0, 2.2
 _OVERLAP_EV = 12.0
 _NEAR_EDGE_EV = (-15.0, 70.0)
-_ROUGHNESS = np.geomspace(1e-4, 10, 16)
 _STRUCTURE_SCALES = (0.12, 1.2)
 # No template matches a real edge better than this χ² can tell, however strong it is.
 _TEMPLATE_LIMIT = 80.0
-_MOST_LAG = 400.0
 _MOST_EDGES = 14
-_ROUNDING = (0.4, 0.8, 1.2, 1.6, 2.0, 2.5, 3.0)
-
-
-@dataclass(frozen=True, eq=False)
-class Found:
-    """An edge whose onset lies `shift` eV above the table's."""
-
-    edge: Edge
-    shape: Shape
-    shift: float
-    height: float
-    significance: float = 0.0
-    shift_error: float = 0.0
-    rivals: tuple[tuple[Edge, float], ...] = ()
-    """Other edges at this energy, each with -2 ln of its odds against this one."""
-
-    @property
-    def onset(self) -> float:
-        return self.edge.onset + self.shift
 
 
 @dataclass(frozen=True)
@@ -60,99 +34,6 @@ class Search:
     background: np.ndarray
     rough: bool
     """Whether the background had to be far from a power law."""
-
-
-class _Model:
-    """The spectrum under some edges, for every roughness of the background at once."""
-
-    def __init__(self, spectrum: CoreLoss, found: Sequence[Found], structure: float) -> None:
-        energies, counts, variance = spectrum.energies, spectrum.counts, spectrum.variance
-        self.spectrum, self.structure = spectrum, structure
-        profiles = np.array([_profile(spectrum, each) for each in found]).reshape(-1, len(counts))
-        edged = np.array([each.height for each in found]) @ profiles
-        bare = np.maximum(counts - edged, 0.1 * np.abs(counts))
-        envelope = power_law(energies, bare, variance + (0.5 * edged) ** 2)
-        place = np.log(energies / energies[0]) / np.log(energies[-1] / energies[0])
-        free = np.concatenate([profiles, [envelope, envelope * place]])
-        doubts = [_doubts(spectrum, f, p, structure) for f, p in zip(found, profiles, strict=True)]
-        self.linear = LinearFit(counts, variance, free, np.concatenate([free[:0], *doubts]))
-
-        # Cosines that fall as 1/k² make the curve a cubic smoothing spline.
-        orders = np.arange(1, np.clip(np.ptp(energies) / 12, 12, 70))[:, None]
-        root = (np.sqrt(energies) - np.sqrt(energies[0])) / np.ptp(np.sqrt(energies))
-        bends = np.concatenate([[place**2], np.cos(np.pi * orders * root) / orders**2])
-        self._bends = bends * envelope
-        left = self.linear.unexplained(self._bends)
-        strengths, self._turn = np.linalg.eigh(left @ (self._bends * self.linear.weight).T)
-        self._modes = self._turn.T @ left
-        self._pulls = self._turn.T @ (self._bends * self.linear.weight) @ self.linear.residual
-        self._shrink = 1 / (np.maximum(strengths, 0) + _ROUGHNESS[:, None] ** -2)
-        occam = -np.log(self._shrink * _ROUGHNESS[:, None] ** -2).sum(axis=1)
-        unlikely = 6 * np.log(np.maximum(_ROUGHNESS / 0.05 / np.log(energies[-1] / energies[0]), 1))
-        self.costs = self.linear.cost - self._shrink @ self._pulls**2 + occam + unlikely
-        self._count = len(found)
-
-    def trial(self, templates: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each template's height and signal-to-noise, and how much it raises the evidence."""
-        scores, precisions = self.linear.trial(templates)
-        shared = templates @ (self._modes * self.linear.weight).T.astype(templates.dtype)
-        scores = scores[:, None] - shared @ (self._shrink * self._pulls).T
-        precisions = np.maximum(
-            precisions[:, None] - shared**2 @ self._shrink.T, 1e-5 * precisions[:, None]
-        )
-        heights = np.clip(scores / precisions, 0, _tallest(self.spectrum, templates)[:, None])
-        snr = np.sqrt(np.maximum(2 * heights * scores - heights**2 * precisions, 0))
-        # A far smoother background would judge a template by its tail, not by its onset.
-        lags = self.costs - self.costs.min()
-        gains = np.where(lags < _MOST_LAG, snr**2 - lags, -np.inf)
-        best = np.arange(len(templates)), gains.argmax(axis=1)
-        return heights[best], snr[best], gains[best]
-
-    def solution(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The edges' heights, the whole model, and the background alone."""
-        bend = self._turn @ (self._shrink[self.costs.argmin()] * self._pulls) @ self._bends
-        terms = self.linear.terms
-        sizes = self.linear.estimator(len(terms)) @ (self.spectrum.counts - bend)
-        smooth = slice(self._count, self._count + 2)
-        return sizes[: self._count], bend + sizes @ terms, bend + sizes[smooth] @ terms[smooth]
-
-
-def _tallest(spectrum: CoreLoss, templates: np.ndarray) -> np.ndarray:
-    """The height at which each would, at its top, be all that was counted."""
-    tops = templates.argmax(axis=1)
-    ceiling = np.maximum(smoothed(spectrum.counts, 1.0), np.sqrt(spectrum.variance))
-    return 1.3 * ceiling[tops] / templates[np.arange(len(tops)), tops]
-
-
-def _blur(spectrum: CoreLoss) -> float:
-    return max(1.2, 0.7 * spectrum.step)
-
-
-def _profile(spectrum: CoreLoss, found: Found) -> np.ndarray:
-    return found.edge.profile(spectrum.energies - found.shift, found.shape, _blur(spectrum))
-
-
-def _doubts(spectrum: CoreLoss, found: Found, profile: np.ndarray, structure: float) -> np.ndarray:
-    """How the real edge may differ from its template."""
-    edge, energies, blur = found.edge, spectrum.energies - found.shift, _blur(spectrum)
-    continuum = edge.continuum(energies, found.shape.rise, blur)
-    steep = edge.continuum(energies, 0, blur)
-    slope = np.log(np.maximum(energies / edge.onset, 1))
-    soft = smoothed(profile, 3 / spectrum.step)
-    rows = [0.4 * continuum, 1.2 * continuum * slope, 1.5 * continuum * slope**2]
-    rows += [np.gradient(profile) * 0.7 / spectrum.step, 0.5 * (soft - profile)]
-    rows += [
-        0.5 * (steep - edge.continuum(energies, rise, blur)) * structure**0.5 for rise in (15, 50)
-    ]
-    rows += [0.2 * gaussian(energies - edge.onset - at * blur, 0.6 * blur) for at in range(-2, 3)]
-    if rise := found.shape.rise:  # rounded edges differ widely from atom to atom
-        rows += [0.25 * gaussian(energies - edge.onset - at * rise, 0.3 * rise) for at in _ROUNDING]
-    for level in edge.deeper:
-        above = energies - level
-        rows += [0.2 * steep * (1 + np.tanh((above - late) / 3)) / 2 for late in (-3, 3, 12)]
-        rows.append(0.2 * steep * gaussian(above - 3, 4.0))
-    solid = [fine_structure(energies, profile, edge.levels), plasmon_echoes(energies, profile)]
-    return found.height * np.concatenate([rows, np.concatenate(solid) * structure])
 
 
 class _Templates:
@@ -168,7 +49,7 @@ class _Templates:
         for edge in edges():
             usable = shifts[(edge.onset + shifts > low) & (edge.onset + shifts < high)]
             for shape in edge.shapes if len(usable) else ():
-                profile = edge.profile(fine, shape, _blur(spectrum))
+                profile = edge.profile(fine, shape, onset_blur(step))
                 rows.append(np.interp(energies - usable[:, None], fine, profile).astype(np.float32))
                 self.entries += [(edge, shape, shift) for shift in usable.tolist()]
         self.rows = np.concatenate(rows)
@@ -212,11 +93,11 @@ def _choose(
         among = np.flatnonzero(np.abs(templates.onsets - near) < 25)
         rows = rows[among]
         spectrum = spectrum.lenient_after(near - 25)
-    models = [_Model(spectrum, others, s) for s in (_STRUCTURE_SCALES if others else (1.0,))]
+    models = [EdgeModel(spectrum, others, s) for s in (_STRUCTURE_SCALES if others else (1.0,))]
     least = min(model.costs.min() for model in models)
     # Only a model that is not far worse already can be rescued by one more edge.
     trials = [
-        (m.trial(rows), m.costs.min() - least) for m in models if m.costs.min() <= least + _MOST_LAG
+        (m.trial(rows), m.costs.min() - least) for m in models if m.costs.min() <= least + MOST_LAG
     ]
     stacked = np.array([(height, snr, gain - lag) for (height, snr, gain), lag in trials])
     heights, snr, gains = stacked[stacked[:, 2].argmax(axis=0), :, np.arange(len(among))].T
@@ -270,12 +151,12 @@ def _weighed(
     return sorted(weighed, key=lambda item: -item[1])
 
 
-def _refitted(spectrum: CoreLoss, found: list[Found]) -> tuple[list[Found], _Model]:
+def _refitted(spectrum: CoreLoss, found: list[Found]) -> tuple[list[Found], EdgeModel]:
     model = min(
-        (_Model(spectrum, found, s) for s in _STRUCTURE_SCALES), key=lambda m: m.costs.min()
+        (EdgeModel(spectrum, found, s) for s in _STRUCTURE_SCALES), key=lambda m: m.costs.min()
     )
     profiles = model.linear.terms[: len(found)]
-    heights = np.minimum(model.solution()[0], _tallest(spectrum, profiles))
+    heights = np.minimum(model.solution()[0], tallest(spectrum, profiles))
     resized = zip(found, heights, strict=True)
     return [
         replace(f, height=float(np.clip(h, f.height / 2, f.height * 5))) for f, h in resized
@@ -305,4 +186,4 @@ def find_edges(spectrum: CoreLoss, expected: Collection[str] = ()) -> Search:
             found = [*rest, again] if again else rest
     found, model = _refitted(spectrum, sorted(found, key=lambda each: each.onset))
     _, whole, background = model.solution()
-    return Search(found, whole, background, _ROUGHNESS[model.costs.argmin()] > 0.3)
+    return Search(found, whole, background, model.roughness > 0.3)

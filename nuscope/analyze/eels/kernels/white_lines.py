@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nuscope.analyze.eels.kernels.core_loss import CoreLoss, power_law
-from nuscope.analyze.eels.kernels.edge_search import Found
+from nuscope.analyze.eels.kernels.edge_model import Found
 
 _HALF_WINDOW_EV = 4.0
 _METHOD_ERROR = 0.04
