@@ -76,6 +76,7 @@ def _environment(folder: Path | None) -> Environment:
     environment.globals |= {
         "headlines": HEADLINES,
         "setting": wording.setting,
+        "with_unit": wording.with_unit,
         "history_graph": history_graph,
         "first_rows": _first_rows,
     }

@@ -77,7 +77,11 @@ async def _asked(request: Request) -> Asked:
         if len(body) > MAX_FORM_BYTES:
             raise Refused("The form is too large.", "Give long lists in a file.")
     try:
-        return Asked.model_validate_json(body) if body else Asked(**request.query_params)
+        return (
+            Asked.model_validate_json(body)
+            if body
+            else Asked.model_validate(dict(request.query_params))
+        )
     except ValidationError as error:
         raise InvalidArgument(f"{error.errors()[0]['msg']}.", "Reload the page.") from None
 

@@ -15,7 +15,7 @@ from nuscope.model.dataset import Dataset
 from nuscope.model.errors import Tampered, Unreadable
 from nuscope.publish.pages import HEADLINES
 from nuscope.seal.finding import may_be_sealed
-from nuscope.studio.samples import examples
+from nuscope.studio.samples import with_samples
 from nuscope.workflows.describing import folder_entries
 
 THUMBNAIL_PX = 320
@@ -32,7 +32,7 @@ def listing(path: str) -> dict[str, Any]:
 
 
 def sample_listing() -> dict[str, Any]:
-    ordered = sorted(examples(), key=lambda example: example.op is None)
+    ordered = sorted(with_samples(), key=lambda example: example.op is None)
     return {
         "samples": [
             {

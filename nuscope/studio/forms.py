@@ -13,7 +13,7 @@ from nuscope.analyze import catalog
 from nuscope.analyze.spelling import parse_value
 from nuscope.model.dataset import Dataset
 from nuscope.registry.fitting import fitting
-from nuscope.studio.samples import Example
+from nuscope.studio.samples import examples
 
 
 def offers(dataset: Dataset, sample: str | None) -> list[dict[str, Any]]:
@@ -21,14 +21,22 @@ def offers(dataset: Dataset, sample: str | None) -> list[dict[str, Any]]:
 
     An example's parameters are true of its own sample alone, so only there are they filled in.
     """
-    found = []
-    for example in filter(None, map(Example.of, fitting([dataset], sealed=False))):
-        if example.op and dataset.kind in catalog.find(example.op).kinds:
-            own = example.sample == sample
+    ranks = {skill.name: rank for rank, skill in enumerate(fitting([dataset], sealed=False))}
+    found: list[dict[str, Any]] = []
+    for example in examples():
+        own = example.sample == sample
+        if example.op and (own or example.skill.name in ranks):
             about = {"skill": example.skill.name, "title": example.skill.title, "own_sample": own}
             filled = {"filled": example.params if own else {}}
             found.append(catalog.find(example.op).to_json() | about | filled)
-    found.sort(key=lambda offer: (not offer["own_sample"], "required" in offer["parameters"]))
+    found = sorted(
+        (offer for offer in found if dataset.kind in offer["kinds"]),
+        key=lambda offer: (
+            not offer["own_sample"],
+            "required" in offer["parameters"],
+            ranks.get(offer["skill"], 0),
+        ),
+    )
     covered = {offer["op"] for offer in found}
     return found + [
         operation.to_json() | {"title": operation.name.replace("_", " "), "filled": {}}
@@ -77,7 +85,7 @@ def fields_at_fault(error: Mapping[str, Any], op: str) -> list[str]:
     names = catalog.find(op).parameters.names
     if missing := error.get("missing"):
         return [name for name in missing if name in names]
-    words = re.findall(r"\w+", error["message"]) if error["error"] == "invalid-argument" else ()
+    words = re.findall(r"\w+", error["message"]) if error["error"] == "invalid-argument" else []
     return [word for word in words if word in names and ("_" in word or word == words[0])][:1]
 
 

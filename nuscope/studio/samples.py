@@ -2,11 +2,14 @@
 
 import shutil
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from nuscope.analyze import catalog
 from nuscope.registry.skill import Skill, all_skills
+
+_SAMPLE = "fixtures/sample"
 
 
 @dataclass(frozen=True)
@@ -39,14 +42,20 @@ class Example:
         return f"{self.skill.name}/{self.path}"
 
 
+@cache
 def examples() -> list[Example]:
     return [example for skill in all_skills() if (example := Example.of(skill))]
 
 
+def with_samples() -> list[Example]:
+    """A skill that is still being written may have no sample yet."""
+    return [each for each in examples() if (each.skill.folder / _SAMPLE / each.path).exists()]
+
+
 def copy_samples(folder: Path) -> None:
-    for example in examples():
+    for example in with_samples():
         shutil.copytree(
-            example.skill.folder / "fixtures/sample",
+            example.skill.folder / _SAMPLE,
             folder / example.skill.name,
             ignore=shutil.ignore_patterns("truth.json"),
         )

@@ -1,6 +1,5 @@
 import csv
 import json
-import re
 import shlex
 import time
 from pathlib import Path
@@ -195,7 +194,7 @@ def test_the_samples_open_ready_to_run_in_light_and_dark(page):
         page.keyboard.type("cifs")
         page.get_by_role("button", name="Run").click()
         expect(page.locator(".values")).to_contain_text("MoSe2")
-        assert "_cell_length_a" in downloaded(page, re.compile(r"\.cif$")).read_text()
+        assert "_cell_length_a" in downloaded(page, "structure.cif").read_text()
     light = paper()
     page.emulate_media(color_scheme="dark")
     assert paper() != light
