@@ -99,14 +99,18 @@ def reduce_patterns(
 
 
 def weighted_sums(scan: Dataset, weights: np.ndarray, hot: np.ndarray) -> np.ndarray:
-    """Each pattern's sums under the weights (ky, kx, m), in double precision."""
+    """Each pattern's sums under the weights (ky, kx, m)."""
     from nuscope.analyze.stem4d.kernels.beam import spread_over_neighbours
 
     mended = spread_over_neighbours(weights.astype(np.float32), hot)
+    layers = np.moveaxis(mended, 2, 0).copy()
 
     def sums(patterns: np.ndarray, box: Slab) -> np.ndarray:
-        # Row by row, since single precision holds the sum of one row of 16-bit counts exactly.
-        return (patterns.transpose(1, 0, 2) @ mended[box]).sum(axis=0, dtype=np.float64)
+        if len(layers) == 1:
+            # Row by row, since single precision holds the sum of a row of 16-bit counts exactly.
+            return (patterns.transpose(1, 0, 2) @ mended[box]).sum(axis=0, dtype=np.float64)
+        flat = patterns.reshape(len(patterns), -1)
+        return np.array([flat @ layer[box].ravel() for layer in layers], np.float64).T
 
     return reduce_patterns(scan, np.abs(mended).sum(axis=2) > 0, sums)
 

@@ -15,6 +15,7 @@ from nuscope.analyze.sizing.kernels.splitting import label_particles
 from nuscope.analyze.sizing.kernels.views import MOST_PIXELS, WELL_SEEN_PX, views_of
 
 _PLAIN_SHARE, _FAIR_SHARE = 0.97, 0.7
+_MANY = 100
 _CONVINCING_SCORE = 0.95
 
 
@@ -73,11 +74,11 @@ def _outlined(values: np.ndarray, scene: Scene, method: str, dark: bool | None) 
     simple = Segmentation(labels, "half_height", scene.clarity or None, trust)
     if method == "half_height" or (method == "auto" and _suffices(plain, values.size)):
         return simple
-    agreed = agree(views_of(values, plain.diameter * (plain.rounded > _FAIR_SHARE)), values.shape)
+    agreed = agree(views_of(values, _expected_px(plain)), values.shape)
     found = agreed.labels > 0
     if agreed.best_score < _CONVINCING_SCORE and (not plain.diameter or is_featureless(values)):
         return Segmentation(np.zeros_like(labels), "network")
-    if dark is not None and found.any() and dark != (values[found].mean() < values.mean()):
+    if not found.any() or dark not in (None, values[found].mean() < values.mean()):
         return simple
     sure = plain.typical & (plain.explained and plain.rounded > _FAIR_SHARE)
     labels = with_exact_outlines(agreed.labels, labels, sure)
@@ -86,7 +87,17 @@ def _outlined(values: np.ndarray, scene: Scene, method: str, dark: bool | None) 
 
 def _suffices(plain: Plainness, pixels: int) -> bool:
     too_fine = plain.diameter * math.sqrt(MOST_PIXELS / pixels) < WELL_SEEN_PX
-    return plain.explained and plain.rounded >= (_FAIR_SHARE if too_fine else _PLAIN_SHARE)
+    if too_fine and plain.count >= _MANY:
+        return plain.explained or plain.rounded >= _FAIR_SHARE
+    return plain.explained and plain.rounded >= _PLAIN_SHARE
+
+
+def _expected_px(plain: Plainness) -> float:
+    """The size that the network should be shown well, or 0. Many ragged regions may be noise, so
+    they are not worth an enlargement."""
+    if plain.explained or plain.rounded > _FAIR_SHARE:
+        return plain.diameter
+    return max(plain.diameter, 1.5 * WELL_SEEN_PX) if plain.count >= _MANY else 0.0
 
 
 def _as_float(image: np.ndarray) -> tuple[np.ndarray, float | None]:

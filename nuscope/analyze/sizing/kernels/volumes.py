@@ -9,11 +9,13 @@ from nuscope.analyze.kernels.levels import otsu_level, robust_sigma
 from nuscope.analyze.sizing.kernels.hills import label_hills
 from nuscope.analyze.sizing.kernels.splitting import no_neck
 from nuscope.model.caller import progress
+from nuscope.model.errors import Declined
 
 Step = tuple[float, ...]
 _SMOOTHING = (0.0, 0.7, 1.1, 1.7)
 _CLEAR_CONTRAST, _LEAST_CONTRAST = 10.0, 4.5  # in units of the noise
-_LEAST_VOXELS_TO_PART = 30
+_LEAST_VOXELS_TO_PART, _MOST_VOXELS_TO_PART = 30, 1 << 26
+_ELLIPSOIDAL = 0.975
 
 
 def half_height_mask(volume: np.ndarray, step: Step, dark: bool | None) -> tuple[np.ndarray, float]:
@@ -60,7 +62,16 @@ def label_volume(mask: np.ndarray, step: Step, separate: bool) -> np.ndarray:
     for number, box in enumerate(boxes, 1):
         progress(number, len(boxes), "parting particles")
         inside = labels[box] == number
-        if np.count_nonzero(inside) < _LEAST_VOXELS_TO_PART:
+        if inside.size > _MOST_VOXELS_TO_PART:
+            raise Declined(
+                f"One body spans {inside.size:,} voxels, too many to part into particles.",
+                "Use `bin` or `crop` first, or set separate to false.",
+            )
+        count_inside = np.count_nonzero(inside)
+        if count_inside < _LEAST_VOXELS_TO_PART:
+            continue
+        ellipsoid = np.pi / 6 * _ellipsoid(inside, np.ones(3))[1].prod()
+        if count_inside > _ELLIPSOIDAL * ellipsoid:
             continue
         framed = np.pad(inside, 1)
         solid = ndimage.binary_fill_holes(framed)
@@ -72,6 +83,15 @@ def label_volume(mask: np.ndarray, step: Step, separate: bool) -> np.ndarray:
         labels[box][inside] = np.where(parts, count + parts, number)
         count += int(parts.max())
     return labels
+
+
+def _ellipsoid(inside: np.ndarray, sides: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The centre and the rising axes of the ellipsoid of equal moments."""
+    points = np.argwhere(inside) * sides
+    centre = points.mean(axis=0)
+    points -= centre
+    spread = points.T @ points / len(points) + np.diag(sides**2 / 12)
+    return centre, 2 * np.sqrt(5 * np.linalg.eigvalsh(spread))
 
 
 def bounds(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -89,15 +109,14 @@ def measure_volume(labels: np.ndarray, volume: np.ndarray, step: Step) -> dict[s
     """Of consecutive labels from 1. Axes are those of the ellipsoid of equal moments."""
     boxes, sides = ndimage.find_objects(labels), np.array(step)
     size, intensity = np.zeros((2, len(boxes)))
-    centres, spreads = np.zeros((len(boxes), 3)), np.zeros((len(boxes), 3, 3))
+    centres, axes = np.zeros((2, len(boxes), 3))
     for at, box in enumerate(boxes):
         inside = labels[box] == at + 1
-        points = (np.argwhere(inside) + [side.start for side in box]) * sides
-        size[at], centres[at] = len(points) * sides.prod(), points.mean(axis=0)
-        points -= centres[at]
-        spreads[at] = points.T @ points / len(points) + np.diag(sides**2 / 12)
+        centre, axes[at] = _ellipsoid(inside, sides)
+        centres[at] = centre + sides * [side.start for side in box]
+        size[at] = np.count_nonzero(inside) * sides.prod()
         intensity[at] = volume[box][inside].mean(dtype=float)
-    minor, middle, major = 2 * np.sqrt(5 * np.linalg.eigvalsh(spreads)).T
+    minor, middle, major = axes.T
     return {
         "volume": size,
         "eq_diameter": np.cbrt(6 * size / np.pi),

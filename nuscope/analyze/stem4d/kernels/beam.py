@@ -1,4 +1,4 @@
-"""What the mean diffraction pattern says: where the bright-field disc is, and which pixels lie."""
+"""What the mean diffraction pattern says: where the bright-field disc is, and the hot pixels."""
 
 import math
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+_LEAST_CONTRAST = 0.4
 _RING = [(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if y or x]
 
 
@@ -46,26 +47,16 @@ def find_disc(mean: np.ndarray) -> Disc | None:
     smooth = cv2.medianBlur(mean.astype(np.float32), 3)
     floor = float(np.quantile(smooth, 0.1))
     top = float(np.median(smooth[smooth >= (floor + smooth.max()) / 2]))
-    _, pieces = cv2.connectedComponents((smooth > (floor + top) / 2).view(np.uint8), connectivity=4)
-    brightest = np.bincount(
-        pieces.ravel(), (smooth - floor).ravel() * (pieces.ravel() > 0)
-    ).argmax()
-    core = (pieces == brightest).view(np.uint8)
-    if (
-        not brightest
-        or top - floor <= 0.4 * abs(top)
-        or core.sum() < 0.3 * np.count_nonzero(pieces) / 7
-    ):
-        return None
+    bright = (smooth > (floor + top) / 2).view(np.uint8)
+    _, pieces = cv2.connectedComponents(bright, connectivity=4)
+    strongest = np.bincount(pieces.ravel(), ((smooth - floor) * bright).ravel()).argmax()
+    core = (pieces == strongest).view(np.uint8)
     wider, widest = (cv2.dilate(core, np.ones((n, n), np.uint8)) > 0 for n in (5, 9))
-    inner = cv2.erode(core, np.ones((3, 3), np.uint8)) > 0
-    if not (widest & ~wider).any():
+    inner, around = cv2.erode(core, np.ones((3, 3), np.uint8)) > 0, widest & ~wider
+    if not strongest or not around.any() or top - floor <= _LEAST_CONTRAST * abs(top):
         return None
-    outside, inside = (
-        np.median(mean[widest & ~wider]),
-        np.median(mean[inner if inner.any() else core > 0]),
-    )
-    if inside - outside <= 0.3 * abs(inside):
+    outside, inside = np.median(mean[around]), np.median(mean[inner if inner.any() else core > 0])
+    if inside - outside <= _LEAST_CONTRAST * abs(inside):
         return None
     # Edge pixels count by the share of them that the disc covers.
     cover = np.where(inner, 1, np.clip((mean - outside) / (inside - outside), 0, 1.2) * wider)
