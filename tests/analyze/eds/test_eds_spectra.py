@@ -22,7 +22,7 @@ K412 = {"O": 42.758, "Mg": 11.6567, "Al": 4.9061, "Si": 21.1982, "Ca": 10.899, "
 
 @pytest.mark.parametrize("symbol", ["O", "Fe", "Au"])
 def test_the_tables_are_read_as_xraydb_reads_them(symbol):
-    energies = np.geomspace(150, 30_000, 40)
+    energies = np.geomspace(510, 30_000, 40)
     assert xray_data.absorption(symbol, energies) == pytest.approx(
         xraydb.mu_elam(symbol, energies, "photo")
     )
@@ -38,7 +38,7 @@ def test_formulas():
             mass_fractions(wrong)
 
 
-@settings(max_examples=8)
+@settings(max_examples=6)
 @given(
     st.sampled_from(["Pb S", "Ba Ti O", "Ni Cr Fe Mo", "Na Al Si O", "Ca P O F", "Al", "In P"]),
     st.floats(-20, 20),

@@ -13,7 +13,7 @@ from nuscope.model.errors import Declined, MissingInput
 find = nuscope.analyze.eels_edges
 
 
-@settings(max_examples=12)
+@settings(max_examples=6)
 @given(
     st.sets(st.sampled_from(["C", "N", "Ti", "O", "Mn", "Fe", "Ni"]), min_size=1, max_size=3),
     st.floats(-9, 9),

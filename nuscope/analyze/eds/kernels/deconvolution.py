@@ -318,7 +318,7 @@ def _sum_peaks(
     areas = np.array([sizes[i] * sizes[j] * (1 + (i != j)) for i, j in pairs])
     rows = response.peaks(axis, energies)[0] * (0.002 * areas / (sizes.max() + 1e-30))[:, None]
     common = 3 * rows.sum(axis=0, keepdims=True)
-    if energies[0] > 2 * _SOFT_EV:  # the strongest line's own sum is often the only one to show
-        rows[0] *= 4
+    if energies[0] > 1.8 * _SOFT_EV:  # the strongest line's own sum is often the only one to show
+        rows[0] *= 7
     names = [f"{group[i].name} + {group[j].name}" for i, j in pairs]
     return names, energies.tolist(), np.concatenate([common, rows])

@@ -138,11 +138,13 @@ class _Search:
         bounds = np.maximum(scores / precisions, 0) + 2 / np.sqrt(precisions)
         found: dict[str, list[str]] = {}
         for host, size in zip(fit.families, fit.amplitudes, strict=True):
-            if host.energy < 1000 or size < 0.1 * fit.amplitudes.max():
+            if size < 0.1 * fit.amplitudes.max():
                 continue
             for family, bound in zip(self.group, bounds, strict=True):
                 symbol = family.element
-                under = abs(family.energy - host.energy) < fit.response.sigma(host.energy)
+                under = np.abs(family.energy - host.energies).min() < fit.response.sigma(
+                    host.energy
+                )
                 likely = symbol not in fit.elements and not rarity(symbol)
                 if (
                     under

@@ -56,6 +56,7 @@ class _Templates:
         self.rows[self.rows < 1e-9] = 0
         self.shifts = np.array([shift for _, _, shift in self.entries])
         self.onsets = np.array([edge.onset + shift for edge, _, shift in self.entries])
+        self.rises = np.array([shape.rise for _, shape, _ in self.entries])
         self.labels = np.array([edge.label for edge, _, _ in self.entries])
         self.elements = np.array([edge.element for edge, _, _ in self.entries])
         self._rarity = np.array([edge.cost for edge, _, _ in self.entries])
@@ -107,7 +108,9 @@ def _choose(
     for other in others:  # a strong edge's own near-edge peaks may look like anything
         past = templates.onsets[among] - other.onset
         doubt = min(other.significance**2 / 20, 50)
-        thresholds = thresholds + doubt * ((past > _NEAR_EDGE_EV[0]) & (past < _NEAR_EDGE_EV[1]))
+        thresholds = thresholds + doubt * (
+            (past + templates.rises[among] > _NEAR_EDGE_EV[0]) & (past < _NEAR_EDGE_EV[1])
+        )
     significant = gains - costs >= thresholds
     if not significant.any():
         return None
