@@ -7,12 +7,16 @@ from typing import Any
 
 import numpy as np
 
+_UNCHANGED = (str, int, bool, type(None))
+
 
 def plain(value: Any) -> Any:
     """`value` in JSON's own types. NaN and infinity become None, and unknown objects text."""
+    if type(value) in _UNCHANGED:
+        return value
     if isinstance(value, np.ndarray | np.generic):
         return plain(value.tolist())
-    if value is None or isinstance(value, bool | int | str):
+    if isinstance(value, (int, str)):
         return value
     if isinstance(value, float):
         return value if math.isfinite(value) else None

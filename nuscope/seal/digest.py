@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ SCHEME = "nuscope-blocks-v1"
 BLOCK_BYTES = 4 << 20
 
 
+@cache
 def type_name(dtype: np.dtype) -> str:
     """A type without its byte order or string length."""
     return "string" if dtype.kind in "SUO" else dtype.name
@@ -37,6 +39,8 @@ def digest_pieces(pieces: Iterable[np.ndarray], threads: bool = True) -> str:
 
 
 def digest_array(array: Any, threads: bool = True) -> str:
+    if isinstance(array, np.ndarray) and 0 < array.nbytes < BLOCK_BYTES:
+        return digest_pieces([array], threads=False)  # most are attributes, and very many
     return digest_pieces((piece for _, piece in slabs(array)), threads)
 
 

@@ -28,7 +28,11 @@ def text(value: str | bytes | Iterable[str]) -> np.ndarray:
 def set_attributes(node: h5py.HLObject, **attributes: Any) -> None:
     for name, value in attributes.items():
         if value is not None:
-            node.attrs[name] = text(value) if isinstance(value, str | list) else value
+            array = text(value) if isinstance(value, str | list) else np.asarray(value)
+            # Past `attrs`, which writes each under a temporary name first.
+            kind = h5py.h5t.py_create(array.dtype, logical=True)
+            space = h5py.h5s.create_simple(array.shape)
+            h5py.h5a.create(node.id, name.encode(), kind, space).write(array)
 
 
 def group(parent: h5py.Group, name: str, nx_class: str = "NXcollection", **more: Any) -> h5py.Group:

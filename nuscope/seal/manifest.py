@@ -76,19 +76,23 @@ def _children(path: str, group: h5py.Group, forbidden: list[str]) -> Iterator[tu
 
 def _attributes(path: str, node: Any, forbidden: list[str]) -> dict[str, Any]:
     described = {}
-    for name in node.attrs:
-        entry = _describe(f"{path} attribute {name}", node.attrs.get_id(name), forbidden)
+    for index in range(h5py.h5a.get_num_attrs(node.id)):
+        stored = h5py.h5a.open(node.id, index=index)
+        name = stored.name.decode()
+        entry = described[name] = _describe(f"{path} attribute {name}", stored, forbidden)
         if entry["type"] is not None:
-            entry["digest"] = digest_array(np.asarray(node.attrs[name]))
-        described[name] = entry
+            values = np.zeros(entry["shape"], stored.dtype)
+            stored.read(values)
+            entry["digest"] = digest_array(values)
     return described
 
 
 def _describe(label: str, stored: Any, forbidden: list[str]) -> dict[str, Any]:
-    name = None if stored.shape is None else _stored_type(stored.get_type())
+    shape = stored.shape
+    name = None if shape is None else _stored_type(stored.get_type())
     if name is None:
         forbidden.append(f"{label} has a type that a seal cannot cover")
-    return {"type": name, "shape": list(stored.shape or ())}
+    return {"type": name, "shape": list(shape or ())}
 
 
 def _stored_type(stored: Any) -> str | None:

@@ -26,9 +26,8 @@ def run(folder):
         steps.append(nuscope.analyze.roughness(levelled).values["step_height"].value or np.nan)
     yield Row("islands, 60 scans: median RMS error", np.median(errors), "nm")
     yield Row("islands: within 0.3 nm", 100 * np.mean(np.array(errors) < 0.3), "%")
-    yield Row(
-        "islands: largest error of the step height", np.abs(np.subtract(steps, 20)).max(), "nm"
-    )
+    yield Row("islands: a step height given", 100 * np.mean(np.isfinite(steps)), "%")
+    yield Row("islands: its largest error", np.nanmax(np.abs(np.subtract(steps, 20))), "nm")
 
     results = [nuscope.analyze.roughness(_scan(rough(seed, 192, 2.0, 3.0))) for seed in range(200)]
     covered = [low <= 2 <= high for low, high in (r.values["sq"].ci95 for r in results)]

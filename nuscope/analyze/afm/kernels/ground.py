@@ -77,10 +77,8 @@ def densest_level(values: np.ndarray) -> tuple[float, float]:
     some = max(len(ordered) // 8, 1)
     widths = ordered[some:] - ordered[:-some] if len(ordered) > 1 else np.zeros(1)
     start = int(np.argmin(widths))
-    level, scatter = (
-        float(ordered[start + some // 2]),
-        float(widths[start]) / 0.315,
-    )  # the densest eighth of a normal distribution
+    level = float(ordered[start + some // 2])
+    scatter = float(widths[start]) / 0.315  # the densest eighth of a normal distribution
     for _ in range(4):
         near = ordered[np.abs(ordered - level) <= 3 * scatter]
         level, scatter = float(np.median(near)), robust_sigma(near)

@@ -20,7 +20,7 @@ class Wave:
 
 
 def find_wave(rest: np.ndarray, mask: np.ndarray, least: float) -> Wave | None:
-    """The strongest wave of at least this amplitude in levelled heights, unless it is a pattern's."""
+    """The strongest wave of at least this amplitude in levelled heights, unless a pattern's."""
     values = np.where(mask, rest, 0).astype(np.float32)
     waves = (find(values, mask) for find in (_plane_wave, _wave_in_rows))
     strong = (wave for wave in waves if wave is not None and wave.amplitude >= least)

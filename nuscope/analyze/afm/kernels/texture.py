@@ -65,8 +65,8 @@ def step_height(heights: np.ndarray) -> Estimate | None:
     ]
     if (
         high - low < 2.2 * reach
-        or min(shares) < 0.4
-        or np.average(shares, weights=[*map(len, sides)]) < 0.7
+        or min(shares) < 0.2
+        or np.average(shares, weights=[*map(len, sides)]) < 0.55
     ):
         return None
     means, variance = [], 0.0
