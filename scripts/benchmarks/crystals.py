@@ -38,7 +38,8 @@ def run(folder):
             timed(side, "fft(image)", peer),
             "NUScope 0.5",
         )
-    setup = "import numpy, atomap.api as am, hyperspy.api as hs; image = hs.signals.Signal2D(numpy.load('256.npy'))"
+    setup = "import numpy, atomap.api as am, hyperspy.api as hs; "
+    setup += "image = hs.signals.Signal2D(numpy.load('256.npy'))"
     atomap = time_python(setup, ATOMAP, folder, peer_python("atomap", "atomap"), repeats=2).best
     yield Row("atoms, 256 columns", timed(256, "atoms(image)"), "s", atomap, "Atomap")
     yield Row("atoms, 1,024 columns", timed(512, "atoms(image)"), "s")

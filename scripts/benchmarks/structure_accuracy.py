@@ -130,7 +130,7 @@ def calibration(name, every):
         ).T
         for low, high in ((0, 0.6), (0.6, 0.9), (0.9, 1.01)):
             if (within := (said >= low) & (said < high)).any():
-                label = f"{name}, {question}: right, of {within.sum()} at a mean of {said[within].mean():.2f}"
+                label = f"{name}, {question}: {within.sum()} said {said[within].mean():.2f}, right"
                 yield Row(label, right[within].mean(), "")
 
 

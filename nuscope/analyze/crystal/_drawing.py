@@ -31,7 +31,7 @@ def log_backdrop(pattern: Dataset) -> Dataset:
     import cv2
 
     pattern = figures.plane_of(pattern)
-    values, step = pattern.array.astype(np.float32), -(-max(pattern.shape) // 768)
+    values, step = pattern.array.astype(float), -(-max(pattern.shape) // 768)
     values = cv2.dilate(values, np.ones((step, step), np.uint8))[::step, ::step]
     values = values - values.min()
     values = np.log1p(values / (np.median(values[::3, ::3]) + 1e-7 * values.max() + 1e-37))

@@ -34,9 +34,24 @@ def checked(values: np.ndarray) -> np.ndarray:
         raise Declined("The image has values that are NaN or infinite.", "Crop to the valid part.")
     if low == high:
         raise Declined("The image is constant.", "Give one that shows the specimen.")
-    # Powers of very large or small values would leave the range of single precision.
-    span = float(high) - float(low)
-    return values if 1e-9 < span < 1e12 else values / span
+    if not 1e-12 < float(high) - float(low) < 1e14:  # their powers would leave single precision
+        raise Declined(f"The values span {high - low:.1g}.", "Rescale them to a usual range.")
+    return values
+
+
+def cleaned(values: np.ndarray) -> np.ndarray:
+    """`checked`, with lone spikes replaced by their neighbours' median: they drown all else."""
+    import cv2
+
+    values = checked(values)
+    low, high = np.percentile(
+        values.ravel()[:: max(values.size // 50_000, 1) | 1].astype(float), (0.2, 99.8)
+    )
+    limit = high + 3 * (high - low)
+    if high == low or values.max() <= limit:
+        return values
+    around = cv2.medianBlur(values.astype(np.float32), 3)
+    return np.where((values > limit) & (around - low < (values - low) / 8), around, values)
 
 
 def one_plane(data: Dataset) -> Dataset:

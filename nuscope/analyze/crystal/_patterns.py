@@ -7,9 +7,11 @@ import numpy as np
 
 from nuscope.analyze.crystal.kernels import rings
 from nuscope.analyze.crystal.kernels.indexing import Lattice
+from nuscope.analyze.crystal.kernels.reflections import find_peaks
 from nuscope.analyze.crystal.kernels.ring_peaks import Ring, find_rings
 from nuscope.analyze.crystal.kernels.spots import spot_lattice, spot_rings
 from nuscope.analyze.kernels.intervals import Z95
+from nuscope.analyze.kernels.peaks import power_spectrum
 from nuscope.model.errors import Declined
 from nuscope.model.result import Value
 
@@ -47,12 +49,27 @@ def find_pattern(
             "The data have no centre of symmetry, so they do not look like a diffraction pattern.",
             "Give a pattern that holds its centre, or give `radial_profile` the centre.",
         )
+    if centre is None and _is_lattice_image(values):
+        raise Declined(
+            "This is evenly periodic: an image of a crystal, not its diffraction pattern.",
+            "Give it its pixel size in nm with `calibrate`, or use `fft` or `lattice` on it.",
+        )
     if (found := spot_lattice(roots, rough)) is not None:
         y, x = centre or found[1]
         error = 0.0 if centre else 0.1
         return Pattern(None, rings.Frame((y, x), aspect, error=(error, error, 0, 0)), found[0])
     start = rings.Frame((rough[0], rough[1]), aspect)
     return Pattern(roots, rings.refine_frame(roots, start, move=centre is None), None)
+
+
+def _is_lattice_image(values: np.ndarray) -> bool:
+    """Whether its ninths all have much the same contrast, and its spectrum has peaks."""
+    contrast = [
+        part.std(dtype=float)
+        for band in np.array_split(values, 3)
+        for part in np.array_split(band, 3, axis=1)
+    ]
+    return max(contrast) < 1.5 * min(contrast) and len(find_peaks(power_spectrum(values))) > 0
 
 
 def frame_values(frame: rings.Frame) -> dict[str, Value]:

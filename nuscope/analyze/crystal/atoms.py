@@ -40,11 +40,9 @@ def atoms(
     from nuscope.analyze.crystal.kernels.columns import column_width, find_columns
     from nuscope.analyze.kernels.peaks import power_spectrum
 
-    values, (step, unit) = _inputs.checked(image.array), _inputs.pixel_size(image)
-    span = float(image.array.max()) - float(image.array.min())
-    values = ((values.astype(float) - values.min()) / np.ptp(values.astype(float))).astype(
-        np.float32
-    )
+    values, (step, unit) = _inputs.cleaned(image.array), _inputs.pixel_size(image)
+    span = float(values.max()) - float(values.min())
+    values = ((values.astype(float) - values.min()) / span).astype(np.float32)
     values = 1 - values if dark else values
     power, pixel = power_spectrum(values), math.sqrt(step.prod())
     width = _given_width(sigma_nm, pixel, unit, values.shape) if sigma_nm else column_width(power)

@@ -27,6 +27,9 @@ def fft(
         Param("The taper that keeps the image's edges from streaking the spectrum."),
     ] = "hann",
     log: Annotated[bool, Param("Give the decimal logarithm of the power.")] = False,
+    max_peaks: Annotated[
+        int, Param("List at most so many of the clearest peaks.", ge=1, le=200)
+    ] = 12,
 ) -> Result:
     """Give the power spectrum on axes in 1/nm, with the spacings of its peaks.
 
@@ -40,7 +43,7 @@ def fft(
     values, (step, unit) = _inputs.checked(image.array), _inputs.pixel_size(image)
     power = _spectra(values, _TAPERS[window])
     searched = power if window == "hann" else _spectra(values, 1.0)
-    peaks = find_peaks(searched if values.ndim == 2 else searched.mean(axis=0))
+    peaks = find_peaks(searched if values.ndim == 2 else searched.mean(axis=0), max_peaks)
     if log:
         power = np.log10(power + np.float32(1e-14 * power.max() + 1e-37))
 

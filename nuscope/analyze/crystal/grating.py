@@ -38,7 +38,7 @@ def grating(
     from nuscope.analyze.crystal import _periodic
     from nuscope.analyze.kernels.peaks import power_spectrum
 
-    values, (step, unit) = _inputs.checked(image.array), _inputs.pixel_size(image)
+    values, (step, unit) = _inputs.cleaned(image.array), _inputs.pixel_size(image)
     power = power_spectrum(values)
     found = _periodic.require_lattice(values, power, "grating")
     extras = _periodic.pictures(image, power, found, step, unit)

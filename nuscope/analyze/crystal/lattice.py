@@ -56,6 +56,7 @@ def _in_image(
     from nuscope.analyze.crystal import _periodic
     from nuscope.analyze.kernels.peaks import power_spectrum
 
+    values = _inputs.cleaned(values)
     power = power_spectrum(values)
     found = _periodic.require_lattice(values, power, "lattice")
     result = _describe(found.scaled(1 / step), unit, scale_error)

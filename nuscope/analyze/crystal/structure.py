@@ -141,7 +141,7 @@ def _measure(image: Dataset, mode: str) -> tuple[list["Projection"], list[str]]:
     from nuscope.analyze.crystal.reconstruction.measuring import measure_projections
     from nuscope.analyze.kernels.peaks import power_spectrum
 
-    values, step = _inputs.checked(image.array).astype(float), 10 * _inputs.pixel_size(image)[0]
+    values, step = _inputs.cleaned(image.array).astype(float), 10 * _inputs.pixel_size(image)[0]
     # Pixels much finer than any probe only cost time.
     merged = np.clip(
         _FINEST_PIXEL_A // step, 1, np.maximum(np.array(values.shape) // 512, 1)

@@ -56,6 +56,14 @@ def test_a_small_crystal_in_a_wide_frame_is_found(dataset):
     assert result.values["b"].ci95[0] < 11 < result.values["b"].ci95[1]
 
 
+def test_hot_pixels_do_not_hide_a_lattice(dataset):
+    image = crystals.columns(0, crystals.cell_vectors(14, 14, 90, 9), shape=(200, 200)).image
+    image[[20, 90, 130], [70, 111, 60]] = 60_000
+    assert cell(analyze.lattice(dataset(image))) == pytest.approx([14, 14, 90], rel=2e-3)
+    with pytest.raises(Declined, match="not its diffraction pattern"):
+        analyze.radial_profile(dataset(image.clip(0, 20), unit=None))
+
+
 def test_fringes_give_a_spacing_but_no_cell(dataset):
     result = analyze.lattice(
         dataset(crystals.grating(0, 9.3, 50, (128, 128), cross=False), unit=None)

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from itertools import product
 
+import cv2
 import numpy as np
-from scipy import ndimage
 
 from nuscope.analyze.crystal.kernels.indexing import Box, Lattice, fit_lattice, index_peaks
 from nuscope.analyze.crystal.kernels.reflections import (
@@ -65,8 +65,10 @@ def crystal_box(image: np.ndarray, power: np.ndarray, waves: np.ndarray) -> Box 
     grid = [max(int(size / period), 4) for size in image.shape]
     values = windowed(image, 0)
     strength = sum(np.abs(envelope(values, wave / image.shape, grid, 1.5)) ** 2 for wave in waves)
-    parts = ndimage.label(strength > 0.25 * np.max(strength))[0]
-    found = ndimage.find_objects(parts)[parts.flat[np.argmax(strength)] - 1]
+    bright = np.asarray(strength > 0.25 * np.max(strength), np.uint8)
+    _, parts, boxes, _ = cv2.connectedComponentsWithStats(bright)
+    left, top, width, height, _ = boxes[parts.flat[np.argmax(strength)]].tolist()
+    found = slice(top, top + height), slice(left, left + width)
     y, x = (
         slice(max((at.start - 1) * size // n, 0), min((at.stop + 1) * size // n, size))
         for at, size, n in zip(found, image.shape, grid, strict=True)

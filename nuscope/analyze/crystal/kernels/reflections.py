@@ -10,8 +10,8 @@ from nuscope.analyze.kernels.peaks import taper, windowed
 
 LEAST_PERIODS = 3
 _FALSE_ALARMS = 1e-3  # peaks in the spectrum of one image of noise
-_MOST_CANDIDATES = 600
-_MOST_PEAKS = 100
+_BLOCK = np.indices((4, 4)).reshape(2, -1).T
+_AROUND = np.indices((5, 5)).reshape(2, -1).T - 2
 _DYNAMIC_RANGE = 1e-6  # weaker peaks are the window's side lobes, or rounding
 _HANN_VARIANCE = 0.2375  # of a peak's position in bins², times its signal-to-noise ratio
 
@@ -44,20 +44,20 @@ def detection_threshold(pixels: int) -> float:
     return math.log(pixels / 2 / _FALSE_ALARMS)
 
 
-def find_peaks(power: np.ndarray) -> Peaks:
+def find_peaks(power: np.ndarray, most: int = 100) -> Peaks:
     """The significant peaks of a centred, Hann-windowed power spectrum.
 
     A peak must stand out from its surroundings, from its ring, and from its row and column, so
     that neither amorphous rings nor the streaks of scan noise pass.
     """
-    at, centre = _candidates(power), np.array(power.shape) // 2
+    at, centre = _candidates(power, most), np.array(power.shape) // 2
     height = power[tuple((at + centre).T)].astype(float)
     if not len(at):
         return Peaks(at.astype(float), at.astype(float), height, height)
     noise, guard = _backgrounds(power, at)
     real = height > detection_threshold(power.size) * guard
     real &= height > _DYNAMIC_RANGE * height[real].max(initial=0)
-    order = np.flatnonzero(real)[np.argsort(-height[real], kind="stable")][:_MOST_PEAKS]
+    order = np.flatnonzero(real)[np.argsort(-height[real], kind="stable")][:most]
     at, height = at[order], height[order]
     noise = np.maximum(noise[order], 1e-12 * height)
     before, after = (np.sqrt(_sample(power, at[:, None] + s * np.eye(2))) for s in (-1, 1))
@@ -67,7 +67,7 @@ def find_peaks(power: np.ndarray) -> Peaks:
     return Peaks(at + shift, np.column_stack([error, error]), height, noise)
 
 
-def _candidates(power: np.ndarray) -> np.ndarray:
+def _candidates(power: np.ndarray, most: int) -> np.ndarray:
     """Local maxima of the lower half that are well above a rough background."""
     top, left = (size // 2 for size in power.shape)
     half = power[top:]
@@ -76,26 +76,24 @@ def _candidates(power: np.ndarray) -> np.ndarray:
     highest = cv2.dilate(half, np.ones((4, 4), np.uint8), anchor=(0, 0))[::4, ::4]
     ratio = (highest / (rough + np.float32(1e-12 * highest.max() + 1e-37))).ravel()
     blocks = np.flatnonzero(ratio > 16)
-    blocks = blocks[np.argsort(-ratio[blocks], kind="stable")[:_MOST_CANDIDATES]]
+    blocks = blocks[np.argsort(-ratio[blocks], kind="stable")[: 6 * most]]
     corners = 4 * np.column_stack(np.divmod(blocks, rough.shape[1])) - (0, left)
-    at = (corners[:, None] + np.indices((4, 4)).reshape(2, -1).T).reshape(-1, 2)
+    at = corners + _BLOCK[_sample(power, corners[:, None] + _BLOCK).argmax(axis=1)]
     at = at[((at[:, 0] > 0) | (at[:, 1] > 0)) & (np.hypot(*at.T) >= LEAST_PERIODS)]
     at = at[(at[:, 0] < len(half)) & (at[:, 1] < power.shape[1] - left)]
-    for reach in (1, 2):
-        around = np.indices((2 * reach + 1,) * 2).reshape(2, -1).T - reach
-        at = at[_sample(power, at) >= _sample(power, at[:, None] + around).max(axis=1)]
-    tied = (np.abs(at[:, None] - at).max(axis=-1) <= 2) & np.tri(len(at), k=-1, dtype=bool)
+    at = at[_sample(power, at) >= _sample(power, at[:, None] + _AROUND).max(axis=1)][: 2 * most]
+    tied = np.tril(np.abs((at @ (1j, 1))[:, None] - at @ (1j, 1)) < 2.9, -1)
     return at[~tied.any(axis=1)]
 
 
 def _sample(power: np.ndarray, at: np.ndarray) -> np.ndarray:
     y, x = (np.rint(at[..., i]).astype(int) + n // 2 for i, n in enumerate(power.shape))
-    return power[y % power.shape[0], x % power.shape[1]]
+    return power.take(np.ravel_multi_index((y, x), power.shape, mode="wrap"))
 
 
 def _level(power: np.ndarray, points: np.ndarray) -> np.ndarray:
     """The mean of exponentially distributed power, from its median over each row of points."""
-    return np.median(_sample(power, points), axis=1) / math.log(2)
+    return np.sort(_sample(power, points))[:, points.shape[1] // 2] / math.log(2)
 
 
 def ring_level(power: np.ndarray, frequency: np.ndarray) -> np.ndarray:

@@ -55,7 +55,7 @@ def looks_like_diffraction(image: np.ndarray) -> bool:
 
 def compressed(pattern: np.ndarray) -> np.ndarray:
     """Square roots above the dark level, which even out counting noise; hot pixels are cut."""
-    values = pattern.astype(np.float32)
+    values = (pattern - np.float64(pattern.min())).astype(np.float32)
     values -= np.percentile(values.ravel()[:: max(values.size // 50_000, 1) | 1], 0.5)
     values = np.sqrt(values.clip(0))
     neighbours = cv2.dilate(values, np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8))
