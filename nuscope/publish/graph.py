@@ -6,7 +6,7 @@ from nuscope.model.provenance import UNTRACKED_EDIT, producers
 from nuscope.publish.subject import Subject
 from nuscope.seal.report import Signer, standing
 
-WIDTH, HEIGHT, GAP_X, GAP_Y = 190, 52, 16, 26
+WIDTH, HEIGHT, GAP_X, GAP_Y = 216, 52, 16, 26
 MAX_NODES, MAX_ACROSS = 60, 6
 _CHARACTERS = 24
 

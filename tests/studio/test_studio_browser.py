@@ -15,6 +15,7 @@ from fixtures.samples import write_imagej
 from nuscope import Metadata, Result, Value
 from nuscope.model.caller import progress
 from nuscope.publish.wording import rounded
+from nuscope.registry.skill import find_skill
 from nuscope.workflows import runner
 
 MARKUP = "<img id=injected src=x onerror=alert(1)> #&?"
@@ -95,7 +96,13 @@ def test_a_spectrum_image_shows_each_pixels_spectrum(studio, page, tmp_path, dat
 def test_missing_input_is_pointed_out(studio, page, tmp_path):
     np.save(tmp_path / "a.npy", np.eye(64))
     page.goto(f"{studio}#file=a.npy")
-    page.get_by_label("Skill or operation").select_option(label="calibrate")
+    page.get_by_label("Skill or operation").select_option(
+        label=find_skill("stem-reconstruction").title
+    )
+    page.get_by_role("button", name="Run").click()
+    expect(page.locator("[name=elements]")).to_have_attribute("aria-invalid", "true")
+    page.keyboard.type("C\n")
+    page.get_by_role("button", name="Calibrate first").click()
     page.get_by_label("pixel size").first.fill("2")
     page.get_by_role("button", name="Run").click()
     expect(page.get_by_label("reason")).to_have_attribute("aria-invalid", "true")
