@@ -31,7 +31,7 @@ ThinFilm = Annotated[
 ]
 _THIN_FROM_KV = 60.0
 _USUAL_TAKEOFF_DEG = 35.0
-_LEAST_RANGE_EV = 700.0
+_LEAST_RANGE_EV = 400.0
 _MAP_COUNTS = 5000.0
 
 
@@ -58,7 +58,7 @@ class XraySpectrum:
         takeoff_deg = takeoff_deg or source.metadata.elevation_deg
         if takeoff_deg is not None and not 0 < takeoff_deg <= 90:
             takeoff_deg = None
-        assumed = () if voltage_kv else ("voltage_kv",)
+        assumed: tuple[str, ...] = () if voltage_kv else ("voltage_kv",)
         if thin_film is None:
             thin_film = (voltage_kv or 0) >= _THIN_FROM_KV
         assumed += () if thin_film or takeoff_deg else ("takeoff_deg",)
@@ -66,7 +66,8 @@ class XraySpectrum:
         last = energies[np.argmax(np.cumsum(counts) >= 0.9995 * counts.sum())]
         beam = voltage_kv * 1e3 if voltage_kv else 2e5 if thin_film else max(1.15 * last, 3e3)
         usable = (energies > 200) & (energies < min(beam, 30_000))
-        if counts[usable].sum() <= 0 or np.ptp(energies[usable]) < _LEAST_RANGE_EV:
+        recorded = energies[usable & (counts > 0)]
+        if not len(recorded) or np.ptp(recorded) < _LEAST_RANGE_EV:
             raise Declined(
                 f"{source.name!r} has too little between 0.2 keV and the beam's energy.",
                 "Check the energy scale and the voltage.",

@@ -6,11 +6,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from nuscope.analyze import spectra
-from nuscope.analyze.eels._spectrum import LowLossInput, core_loss_of, draw_edges, is_core_loss
+from nuscope.analyze.eels._spectrum import (
+    LowLoss,
+    LowLossInput,
+    core_loss_of,
+    draw_edges,
+    is_core_loss,
+)
 from nuscope.analyze.eels.kernels import white_lines
 from nuscope.analyze.eels.kernels.core_loss import CoreLoss
 from nuscope.analyze.eels.kernels.edge_model import Found
 from nuscope.analyze.eels.kernels.edge_search import Search, find_edges
+from nuscope.analyze.eels.kernels.low_loss import plasmon, relative_thickness
 from nuscope.analyze.operation import operation
 from nuscope.model.dataset import Dataset
 from nuscope.model.result import Result, Value
@@ -53,10 +60,9 @@ def eels_edges(spectrum: Dataset, low_loss: LowLossInput = None) -> Result:
         error = math.hypot(2.2, float(np.std(shifts))) / math.sqrt(len(found))
         values["axis_offset"] = Value.normal(float(np.mean(shifts)), error, "eV")
     table |= _white_lines(core, found, values)
+    warnings = _warnings(search) + (_plasmon_doubts(low, found) if low else [])
     shown = {"spectrum": core.counts, "fit": search.model, "background": search.background}
-    return Result(
-        values, table, None, _warnings(search), spectra.curves(spectrum, core.energies, **shown)
-    )
+    return Result(values, table, None, warnings, spectra.curves(spectrum, core.energies, **shown))
 
 
 def _white_lines(
@@ -88,6 +94,22 @@ def _warnings(search: Search) -> list[str]:
     if search.rough:
         said.append("The background is far from a power law, so a rounded edge may be missed.")
     return said
+
+
+def _plasmon_doubts(low: LowLoss, found: list[Found]) -> list[str]:
+    """Name the edges that lie where plural scattering still leaves a multiple of the plasmon."""
+    thickness = relative_thickness(low.energies, low.counts, low.zero)[0]
+    peak = plasmon(low.energies, low.counts, low.zero, thickness)
+    if peak is None:
+        return []
+    reach = (thickness + 4 * math.sqrt(max(thickness, 0)) + 2.5) * (
+        peak.position - low.zero.peak.position
+    )
+    return [
+        f"{each.edge.label} at {each.onset:.0f} eV could be a multiple of the plasmon."
+        for each in found
+        if each.onset < reach
+    ]
 
 
 @eels_edges.figure

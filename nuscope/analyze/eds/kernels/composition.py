@@ -79,7 +79,7 @@ def solve(lines: Sequence[Family], signals: np.ndarray, conditions: Conditions) 
     for _ in range(40):
         mix = dict(zip(symbols, signals / found, strict=True))
         found, before = yields(mix, lines, conditions), found
-        if np.allclose(found, before, rtol=1e-4, atol=0):
+        if np.allclose(found, before, rtol=3e-4, atol=0):
             break
     return found
 

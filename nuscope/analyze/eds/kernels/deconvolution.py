@@ -96,7 +96,8 @@ class Channels:
 @lru_cache(maxsize=2048)
 def brightness(family: Family, conditions: Conditions) -> float:
     """The α counts of the pure element, on a scale common to all families."""
-    return emission({family.element: 1.0}, family, conditions) * detector.efficiency(family.energy)
+    photons = emission({family.element: 1.0}, family, conditions, fluorescence=False)
+    return photons * detector.efficiency(family.energy)
 
 
 @dataclass(frozen=True, eq=False)
@@ -268,7 +269,7 @@ class _Lines:
         """The errors of shape that families of these sizes may have, but for negligible ones."""
         size, soft = sizes[self.owner], self.energies < _SOFT_EV
         area = (size * self.weights)[:, None]
-        shell = np.array([self.group[owner].shell for owner in self.owner])
+        shell = np.array([self.group[owner].shell for owner in self.owner.tolist()])
         broad = np.where(shell == "K", 1.0, 2.0)[:, None]
         share = np.where(soft, 1.0, [_WEIGHT_DOUBT[name] for name in shell])
         least = np.where(shell == "K", 0.03, np.where(self.energies < 520, 0.4, 0.015))

@@ -134,7 +134,9 @@ def _conversion(family: Family, energies: np.ndarray) -> np.ndarray:
     return absorption(family.element, energies) * share * level.fluorescence_yield * branch
 
 
-def emission(mix: Composition, family: Family, conditions: Conditions) -> float:
+def emission(
+    mix: Composition, family: Family, conditions: Conditions, fluorescence: bool = True
+) -> float:
     """The α photons that head for the detector, per mass fraction of their element.
 
     For a bulk specimen they are per electron and 4π sr; for a thin film, per g/cm² as well.
@@ -146,7 +148,7 @@ def emission(mix: Composition, family: Family, conditions: Conditions) -> float:
     attenuation = sum(share * line_absorption(symbol, family) for symbol, share in mix.items())
     chi = attenuation / math.sin(math.radians(conditions.takeoff_deg))
     primary = _per_gram(family) * _depths(mix, family, conditions.beam).emerging(chi)
-    return primary + _fluorescence(mix, family, conditions.beam, chi)
+    return primary + (_fluorescence(mix, family, conditions.beam, chi) if fluorescence else 0)
 
 
 def k_ratio(mix: Composition, family: Family, conditions: Conditions) -> float:

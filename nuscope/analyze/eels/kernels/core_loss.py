@@ -116,7 +116,7 @@ def _variance(counts: np.ndarray, factor: int) -> np.ndarray:
             wide = np.mean(
                 [noise_gain(binned(counts[s:], width), binned(shape[s:], width)) for s in starts]
             )
-            gain = wide if wide > gain * (1 + 5 / np.sqrt(bins)) else gain
+            gain = float(wide) if wide > gain * (1 + 5 / np.sqrt(bins)) else gain
     return gain * shape + (2e-4 * level) ** 2
 
 
