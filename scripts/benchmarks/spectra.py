@@ -5,7 +5,10 @@ import numpy as np
 from fixtures import eds, eels
 from scripts.benchmarks.harness import Row, peer_python, time_python
 
-SIDE, PEER_PIXELS = 256, 48
+SIDE = 256
+# Its optimiser, and on how many rows and columns it is timed: the whole map would take too long
+# with the first, and several GiB with the second.
+PEER_FITS = {"default": ("lm", 4, 16), "linear": ("lstsq", 32, SIDE)}
 OURS = """
 import numpy as np, nuscope
 from nuscope import Axis, Dataset
@@ -18,9 +21,9 @@ cube = Dataset(cube, axes, metadata=known)
 energies, counts = np.load("core.npy")
 core = Dataset(counts, [Axis("energy", len(counts), 0.5, "eV", energies[0])])
 """
-PEER = f"""
+PEER = """
 import numpy as np, exspy
-signal = exspy.signals.EDSSEMSpectrum(np.load("cube.npy", mmap_mode="r")[0, :{PEER_PIXELS}] * 1.0)
+signal = exspy.signals.EDSSEMSpectrum(np.load("cube.npy", mmap_mode="r")[:{rows}, :{columns}] * 1.0)
 axis = signal.axes_manager[-1]
 axis.scale, axis.offset, axis.units = 0.01, 0.005, "keV"
 signal.set_microscope_parameters(beam_energy=15)
@@ -36,12 +39,14 @@ def run(folder):
     np.save(folder / "core.npy", [core.axes[0].positions(), core.data])
 
     ours = time_python(OURS, "nuscope.analyze.eds_phase_map(cube)", folder, repeats=1)
-    # Its linear fit is its fastest. It takes one pixel at a time, so a few stand for all.
-    fit = "model.multifit(optimizer='lstsq', show_progressbar=False)"
-    peer = time_python(PEER, fit, folder, peer_python("exspy", "exspy"), repeats=2)
-    scaled = peer.best * SIDE**2 / PEER_PIXELS
     name = "eds_phase_map, 256 × 256 × 2048"
-    yield Row(f"{name}, first run", ours.first, "s", scaled, f"exspy (from {PEER_PIXELS} pixels)")
+    python = peer_python("exspy", "exspy")
+    for kind, (optimizer, rows, columns) in PEER_FITS.items():
+        fit = f"model.multifit(optimizer='{optimizer}', show_progressbar=False)"
+        peer = time_python(PEER.format(rows=rows, columns=columns), fit, folder, python, repeats=1)
+        scaled = peer.best * SIDE**2 / (rows * columns)
+        peer_name = f"exspy's {kind} fit alone, scaled from {rows * columns} pixels"
+        yield Row(f"{name}, first run, beside a {kind} fit", ours.first, "s", scaled, peer_name)
     yield Row(f"{name}, peak memory", ours.peak_mib, "MiB")
     for op, data in (("eds_quantify", "xrays"), ("eels_edges", "core")):
         timing = time_python(OURS, f"nuscope.analyze.{op}({data})", folder, repeats=1)
