@@ -51,7 +51,7 @@ def size_quantile(sizes: np.ndarray, weights: np.ndarray, share: float) -> tuple
 
 
 def student_95(freedom: Any) -> Any:
-    """Student's two-sided 95 % factor, within 0.5 % (Cornish–Fisher terms, fitted at 1)."""
+    """Student's two-sided 95 % factor, within 1 % (Cornish–Fisher terms, fitted at 1)."""
     return Z95 + 2.372 / freedom + 2.823 / freedom**2 + 2.556 / freedom**3 + 3.0 / freedom**5
 
 
