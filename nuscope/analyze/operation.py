@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from nuscope.analyze.parameters import Earlier as Earlier
 from nuscope.analyze.parameters import Folder as Folder
 from nuscope.analyze.parameters import Input as Input
 from nuscope.analyze.parameters import Param as Param
@@ -158,8 +159,8 @@ def operation(
 
 
 def _record_inputs(role: str, value: Any, parents: list[tuple[str, Provenance]]) -> Any:
-    """A parameter as JSON: a dataset in it joins `parents`, and leaves `{"input": role}`."""
-    if isinstance(value, Dataset):
+    """A parameter as JSON: an input in it joins `parents`, and leaves `{"input": role}`."""
+    if isinstance(value, Dataset | Result):
         parents.append((role, up_to_date(value)))
         return {"input": role}
     if isinstance(value, dict):

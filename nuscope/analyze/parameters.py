@@ -57,6 +57,27 @@ Input = Annotated[
 ]
 """The type of a parameter that is further data, given as a Dataset, a Result or a path."""
 
+
+def _load_result(given: Any, info: ValidationInfo) -> Any:
+    from nuscope.io.loading import load
+
+    if isinstance(given, str | os.PathLike):
+        if info.context:
+            return info.context(given)
+        given = load(given)
+    if not isinstance(given, Result):
+        raise InvalidArgument(
+            f"{info.field_name} is a {type(given).__name__}, and not the result of an operation.",
+            "Give that result, or the sealed file that holds it.",
+        )
+    return given
+
+
+Earlier = Annotated[
+    Result, PlainValidator(_load_result), WithJsonSchema({"type": "string", "format": "path"})
+]
+"""The type of a parameter that is a whole earlier result, given as a Result or a path."""
+
 Folder = Annotated[str, WithJsonSchema({"type": "string", "format": "folder"})]
 """The type of a parameter that names a folder, which `reproduce` seeks by that name."""
 

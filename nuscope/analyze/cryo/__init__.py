@@ -1,0 +1,1 @@
+"""Cryo-EM: grid triage, motion, CTF, picking and class averages."""

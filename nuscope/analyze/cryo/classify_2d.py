@@ -1,0 +1,213 @@
+"""The operation `classify_2d`."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated
+
+import numpy as np
+
+from nuscope.analyze.cryo import _inputs, _stacks, _star
+from nuscope.analyze.operation import Input, Param, operation
+from nuscope.model.arrays import slabs
+from nuscope.model.dataset import Dataset
+from nuscope.model.errors import Declined, InvalidArgument
+from nuscope.model.result import Result, Value
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from nuscope.analyze.cryo.kernels.averaging import Particles
+    from nuscope.analyze.cryo.kernels.classification import Assignment
+
+_LEAST_BOX_PX, _LEAST_PARTICLES, _LEAST_IN_CLASS = 16, 12, 5
+_PARTICLES_A_CLASS, _MOST_DEFAULT_CLASSES = 60, 20
+_DEFAULT_CYCLES, _MOST_CYCLES = 14, 32
+_LEAST_EVIDENCE = 2.0  # mean log likelihood ratio, above twice its standard error
+
+PerParticle = float | list[float] | None
+
+
+@operation("stack", "volume", needs="length", streams=True)
+def classify_2d(
+    stack: Dataset,
+    classes: Annotated[
+        int | None, Param("How many; by default one for 60 particles, from 4 to 20.", ge=1, le=200)
+    ] = None,
+    diameter_nm: Annotated[
+        float | None, Param("Of the circular mask; by default 85 % of the box.", "nm", gt=0)
+    ] = None,
+    defocus_nm: Annotated[
+        PerParticle, Param("Underfocus, of all or of each; by default what `extract` kept.", "nm")
+    ] = None,
+    defocus_v_nm: Annotated[PerParticle, Param("Across defocus_nm, if astigmatic.", "nm")] = None,
+    astigmatism_angle_deg: Annotated[
+        PerParticle, Param("Of defocus_nm, from +x toward +y.", "deg")
+    ] = None,
+    voltage_kv: _inputs.Voltage = None,
+    cs_mm: _inputs.SphericalAberration = None,
+    amplitude_contrast: _inputs.AmplitudeContrast = None,
+    max_shift_nm: Annotated[
+        float | None, Param("How far off centre to search; by default 14 % of the box.", "nm", gt=0)
+    ] = None,
+    resolution_nm: Annotated[
+        float | None, Param("Finest detail for the search; by default 1/14 of the box.", "nm", gt=0)
+    ] = None,
+    more_stacks: Annotated[
+        list[Input] | None, Param("Further stacks to classify with it, from other micrographs.")
+    ] = None,
+) -> Result:
+    """Sort particles into classes of like views, with no reference, and average each class.
+
+    Classes, in-plane turns and shifts were found by maximum likelihood, with each particle's CTF
+    and the measured noise spectrum. Each particle was compared only with averages of others. A
+    class is confident if its particles fit those averages clearly better than they fit noise.
+    """
+    from nuscope.analyze.cryo.kernels.averaging import Particles, class_averages
+    from nuscope.analyze.cryo.kernels.classification import classify
+    from nuscope.analyze.cryo.kernels.fourier_disc import FourierDisc
+
+    stacks = [stack, *(more_stacks or ())]
+    count, box, pixel_nm = _checked(stacks)
+    width = box * pixel_nm
+    classes = classes or min(max(count // _PARTICLES_A_CLASS, 4), _MOST_DEFAULT_CLASSES)
+    if count < max(_LEAST_PARTICLES, 3 * classes):
+        raise Declined(
+            f"{count} particles are too few for {classes} classes.",
+            f"Give at least {_LEAST_PARTICLES} particles, and 3 for each class.",
+        )
+    ellipses = _ellipses(stacks, count, defocus_nm, defocus_v_nm, astigmatism_angle_deg)
+    optics = None
+    if ellipses is not None:
+        (optics, *others) = {
+            _inputs.optics_of(s, voltage_kv, cs_mm, amplitude_contrast) for s in stacks
+        }
+        if others:
+            raise InvalidArgument("The stacks' optics differ.", "Classify each set on its own.")
+    mask_share = float(np.clip((diameter_nm or 0.85 * width) / width, 0.2, 0.88))
+    particles = Particles([s.data for s in stacks], pixel_nm, mask_share, optics, ellipses)
+    cycles = round(width / resolution_nm) if resolution_nm else _DEFAULT_CYCLES
+    disc = FourierDisc(min(max(cycles, 5), _MOST_CYCLES, (box - 1) // 2), mask_share)
+    spectra, transfer = particles.low_frequencies(disc)
+    if not spectra.any():
+        raise Declined("The particles are blank.", "Check the stack.")
+    reach = min((max_shift_nm or 0.14 * width) / width, 0.3)
+    found = _largest_first(classify(disc, spectra, transfer, classes, reach))
+
+    sizes = np.bincount(found.classes)
+    averages = class_averages(particles, found, len(sizes)).astype(np.float32)
+    confident = np.array(
+        [_is_confident(found.evidence[found.classes == k]) for k in range(len(sizes))]
+    )
+    values = {
+        "particles": Value(count),
+        "classes": Value(len(sizes)),
+        "confident_classes": Value(confident.sum()),
+        "class_sizes": Value(sizes),
+        "class_confident": Value(confident),
+        "search_resolution": Value(width / disc.radius, "nm"),
+    }
+    table = {
+        "particle": np.arange(count),
+        "class": found.classes,
+        "probability": found.probabilities,
+        "confident": confident[found.classes],
+        "angle_deg": np.degrees(found.angles) % 360,
+        "shift_x_nm": found.shifts[:, 1] * width,
+        "shift_y_nm": found.shifts[:, 0] * width,
+        "evidence": found.evidence,
+    }
+    data = stack.derive(averages, _stacks.stack_axes(len(sizes), box, pixel_nm), name="classes")
+    star = {"classified.star": _classified_star(particles, table)}
+    return Result(values, table, data, _warnings(confident, optics is not None), attachments=star)
+
+
+def _checked(stacks: list[Dataset]) -> tuple[int, int, float]:
+    """The number of particles, their box and their pixel size."""
+    box, pixel_nm = stacks[0].shape[-1], _inputs.pixel_nm(stacks[0])
+    _inputs.require_side(stacks[0], _LEAST_BOX_PX, "classify")
+    for each in stacks:
+        if each.shape[1:] != (box, box) or abs(each.axes[-1].scale / pixel_nm - 1) > 1e-3:
+            raise Declined(
+                f"A stack has the shape {each.shape}, at {each.axes[-1].scale:g} nm a pixel.",
+                "Give square boxes, all of one size and one pixel size.",
+            )
+        for _, piece in slabs(each.data):
+            _inputs.real_values(piece)
+    return sum(each.shape[0] for each in stacks), box, pixel_nm
+
+
+def _ellipses(
+    stacks: list[Dataset], count: int, u: PerParticle, v: PerParticle, angle: PerParticle
+) -> np.ndarray | None:
+    if u is not None:
+        columns = [np.ravel(each) for each in (u, u if v is None else v, angle or 0.0, 0.0)]
+        if any(len(column) not in (1, count) for column in columns):
+            raise InvalidArgument(
+                f"The defocus values do not match the {count} particles.",
+                "Give one number for all, or one for each.",
+            )
+        return np.column_stack([np.broadcast_to(column, count) for column in columns])
+    if v is not None or angle is not None:
+        raise InvalidArgument("An astigmatism was given without defocus_nm.", "Give that too.")
+    carried = [each for each in map(_stacks.carried_ctf, stacks) if each is not None]
+    if 0 < len(carried) < len(stacks):
+        raise InvalidArgument("Only some stacks carry a CTF.", "Extract each with its `ctf`.")
+    return np.concatenate(carried) if carried else None
+
+
+def _largest_first(found: "Assignment") -> "Assignment":
+    ranks = np.argsort(np.argsort(-np.bincount(found.classes), kind="stable"))
+    return replace(found, classes=ranks[found.classes])
+
+
+def _is_confident(evidence: np.ndarray) -> bool:
+    if len(evidence) < _LEAST_IN_CLASS:
+        return False
+    return bool(evidence.mean() - 2 * evidence.std() / np.sqrt(len(evidence)) > _LEAST_EVIDENCE)
+
+
+def _warnings(confident: np.ndarray, has_ctf: bool) -> list[str]:
+    warnings = []
+    if not confident.any():
+        warnings.append("No class is confident: these averages could be made from noise.")
+    elif not confident.all():
+        listed = ", ".join(map(str, np.flatnonzero(~confident)))
+        warnings.append(f"These classes are too small or too faint to be trusted: {listed}.")
+    if not has_ctf:
+        warnings.append(
+            "No defocus is known, so the CTF was not corrected, and particles may be sorted by "
+            "defocus. Give defocus_nm, or extract with `ctf`."
+        )
+    return warnings
+
+
+def _classified_star(particles: "Particles", table: dict[str, np.ndarray]) -> str:
+    """RELION's angle and origin are those that bring the particle back onto its class."""
+    names = [
+        name
+        for at, stack in enumerate(particles.stacks, 1)
+        for name in _star.image_names(
+            len(stack), f"particles{at}.mrcs" if at > 1 else _star.STACK_NAME
+        )
+    ]
+    columns = {
+        "rlnImageName": names,
+        "rlnClassNumber": table["class"] + 1,
+        "rlnAnglePsi": (180 - table["angle_deg"]) % 360 - 180,
+        "rlnOriginXAngst": -table["shift_x_nm"] * _star.ANGSTROM_PER_NM,
+        "rlnOriginYAngst": -table["shift_y_nm"] * _star.ANGSTROM_PER_NM,
+    }
+    shape = (len(names), particles.box, particles.box)
+    return _star.particles_star(
+        shape, particles.pixel_nm, particles.optics, particles.ellipses, columns
+    )
+
+
+@classify_2d.figure
+def _draw(figure: "Figure", result: Result) -> None:
+    assert result.data is not None
+    sizes, confident = (result.values[name].value for name in ("class_sizes", "class_confident"))
+    titles = [
+        f"{k}: {size} particles" + ("" if sure else "\nnot confident")
+        for k, (size, sure) in enumerate(zip(sizes, confident, strict=True))
+    ]
+    _stacks.gallery(figure, result.data.array, titles, result.data.axes[-1].scale)

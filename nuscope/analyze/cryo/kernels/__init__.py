@@ -1,0 +1,1 @@
+"""The numerical work of cryo-EM, as pure functions of arrays."""

@@ -1,0 +1,86 @@
+"""Particles at full size: their low frequencies for the search, and their class averages."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from scipy import fft
+
+from nuscope.analyze.cryo.kernels import transfer
+from nuscope.analyze.cryo.kernels.boxes import normalised, soft_disc
+from nuscope.analyze.cryo.kernels.classification import Assignment
+from nuscope.analyze.cryo.kernels.fourier_disc import FourierDisc
+from nuscope.model.arrays import Array
+from nuscope.model.caller import progress
+
+_CHUNK_PIXELS = 1 << 21
+_WIENER = 1.0  # in particles' worth of squared CTF
+
+
+@dataclass(frozen=True)
+class Particles:
+    """Stacks of one box size, and perhaps the optics and a row of (u, v, angle, phase) each."""
+
+    stacks: Sequence[Array]
+    pixel_nm: float
+    mask_share: float
+    optics: transfer.Optics | None
+    ellipses: np.ndarray | None
+
+    @property
+    def box(self) -> int:
+        return self.stacks[0].shape[-1]
+
+    def chunks(self) -> Iterator[tuple[slice, np.ndarray]]:
+        """Normalised images, with their rows among all particles."""
+        step, done = max(_CHUNK_PIXELS // self.box**2, 1), 0
+        for stack in self.stacks:
+            for start in range(0, len(stack), step):
+                images = np.asarray(stack[start : start + step], np.float32)
+                images = images - images.mean(axis=(1, 2), keepdims=True)
+                # Where particles were masked, the corners say nothing of the noise.
+                is_masked = images[:, :2, :2].std(axis=(1, 2)).max() < 1e-3 * images.std()
+                diameter = 0 if is_masked else self.mask_share * self.box
+                yield slice(done, done := done + len(images)), normalised(images, diameter)
+
+    def transfer(self, rows: slice, y: np.ndarray, x: np.ndarray) -> np.ndarray:
+        """These particles' CTFs at frequencies in cycles a box; ones if they are not known."""
+        if self.optics is None or self.ellipses is None:
+            return np.ones((rows.stop - rows.start, *y.shape), np.float32)
+        width, linear = self.box * self.pixel_nm, transfer.to_linear(self.ellipses[rows])
+        return np.sin(transfer.phase(y / width, x / width, self.optics, linear))
+
+    def low_frequencies(self, disc: FourierDisc) -> tuple[np.ndarray, np.ndarray]:
+        """The particles' coefficients, and their CTFs."""
+        parts = [
+            (disc.of(images), self.transfer(rows, disc.y, disc.x)) for rows, images in self.chunks()
+        ]
+        return np.concatenate([part[0] for part in parts]), np.concatenate(
+            [part[1] for part in parts]
+        )
+
+
+def class_averages(particles: Particles, found: Assignment, classes: int) -> np.ndarray:
+    """Σ CTF × aligned particle ÷ (Σ CTF² + a constant), with CTF² averaged around each ring."""
+    box = particles.box
+    y, x = np.meshgrid(fft.fftfreq(box, 1 / box), np.arange(box // 2 + 1), indexing="ij")
+    rings = np.rint(np.hypot(y, x)).astype(int)
+    sums, squares = np.zeros((classes, box, box), np.float32), np.zeros((classes, *y.shape))
+    for rows, images in particles.chunks():
+        progress(rows.start, len(found.classes), "averaging")
+        ctfs = particles.transfer(rows, y, x)
+        weighted = fft.irfft2(fft.rfft2(images) * ctfs, (box, box))
+        poses = zip(found.classes[rows], found.angles[rows], found.shifts[rows] * box, strict=True)
+        for image, ctf, (chosen, angle, shift) in zip(weighted, ctfs, poses, strict=True):
+            to_particle = cv2.getRotationMatrix2D((box // 2,) * 2, -np.degrees(angle), 1)
+            to_particle[:, 2] += shift[::-1]
+            flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+            sums[chosen] += cv2.warpAffine(image, to_particle, (box, box), flags=flags)
+            squares[chosen] += ctf**2
+    by_ring = np.array([np.bincount(rings.ravel(), each.ravel()) for each in squares])
+    weights = (by_ring / np.bincount(rings.ravel()))[:, rings] + _WIENER
+    averages = fft.irfft2(fft.rfft2(sums) / np.float32(weights), (box, box))
+    mask = soft_disc(box, particles.mask_share)
+    rim = np.average(averages.reshape(classes, -1), axis=1, weights=(mask * (1 - mask)).ravel())
+    return (averages - rim[:, None, None]) * mask

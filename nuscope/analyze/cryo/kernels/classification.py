@@ -1,0 +1,209 @@
+"""Reference-free classification: maximum likelihood over class, turn and shift (Sigworth 1998).
+
+Each particle is compared with averages of other particles only, so its own noise can neither hold
+it in a class nor make a class look real. The run starts with spare classes, seeded by single
+particles, and drops one by one those that the likelihood misses least.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import logsumexp
+
+from nuscope.analyze.cryo.kernels.fourier_disc import FourierDisc
+from nuscope.model.caller import progress
+
+_FOLDS = 3
+_ROUNDS_TO_FORM, _ROUNDS_TO_SETTLE = 12, 6
+_WIDE_SEARCH_EVERY = 4
+_NEGLIGIBLE = 7.0  # in log likelihood
+_KEPT_POWER = 0.99
+_CHUNK_ROWS = 2048
+_NEIGHBOURS = np.array(list(np.ndindex(3, 3))) - 1
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """A row a particle: the class, turned by `angles` (radians) and shifted, is the particle.
+
+    `evidence` is the log likelihood against pure noise.
+    """
+
+    classes: np.ndarray
+    probabilities: np.ndarray
+    angles: np.ndarray
+    shifts: np.ndarray
+    evidence: np.ndarray
+
+
+class _Mixture:
+    """The classes' running sums, by fold, and every particle's latest fit."""
+
+    def __init__(
+        self, disc: FourierDisc, spectra: np.ndarray, transfer: np.ndarray, reach: float
+    ) -> None:
+        self.disc, self.reach = disc, reach
+        self.power = disc.ring_means(np.mean(np.abs(spectra) ** 2, axis=0))
+        self.power = np.maximum(self.power, 1e-4 * self.power.max())
+        self.noise = self.power.copy()
+        self.weighted = spectra * transfer
+        self.transfer2 = disc.ring_means(transfer**2).astype(np.float32)
+        self.shifts, self.angles = np.zeros((len(spectra), 2)), np.zeros(len(spectra))
+        self.step = 0.3 / disc.radius
+        wide = np.mgrid[-12:13, -12:13].reshape(2, -1).T * max(1.6 * self.step, reach / 5)
+        self.wide = wide[np.hypot(*wide.T) <= reach]
+        self.shift_spread = reach / 2
+
+    def seed(self, count: int, folds: list[np.ndarray], rng: np.random.Generator) -> None:
+        disc, chosen = self.disc, rng.choice(np.concatenate(folds), count, replace=False)
+        above_noise = np.clip(1 - np.median(self.power[disc.radius // 2 :]) / self.power, 0.02, 1)
+        gain = 0.4 * above_noise / self.transfer2.mean(axis=0)
+        self.seeds = self.weighted[chosen] * np.float32(gain[disc.rings])
+        self.sums = np.zeros((len(folds), count, len(disc.rings)), np.complex64)
+        self.weights = np.zeros((len(folds), count, disc.radius))
+        self.likelihoods = np.zeros((len(self.weighted), count))
+        self.log_shares = np.full(count, -np.log(count))
+
+    def references(self, without_fold: int | None) -> np.ndarray:
+        """Wiener-filtered averages."""
+        disc, others = self.disc, np.arange(len(self.sums)) != without_fold
+        sums, weights = self.sums[others].sum(axis=0), self.weights[others].sum(axis=0)
+        return sums / np.float32(weights + self.noise / self.signal)[:, disc.rings]
+
+    def update_spectra(self) -> None:
+        """The classes' power is what the folds share; the rest of the particles' is noise."""
+        disc, sums, weights = self.disc, self.sums, self.weights
+        shared = np.abs(sums.sum(axis=0)) ** 2 - np.sum(np.abs(sums) ** 2, axis=0)
+        pairs = weights.sum(axis=0) ** 2 - np.sum(weights**2, axis=0)
+        signal = disc.ring_means(shared.sum(axis=0)) / (pairs.sum(axis=0) + 1e-9)
+        transfer2 = self.transfer2.mean(axis=0) + 1e-9
+        self.signal = np.maximum(signal, 2e-3 * self.power / transfer2)
+        self.noise = np.maximum(self.power - self.signal * transfer2, 0.15 * self.power)
+
+    def fit(self, members: np.ndarray, references: np.ndarray, trials: np.ndarray) -> np.ndarray:
+        """Compare these particles at each of their shifts; gives their sums by class and angle."""
+        disc, templates = self.disc, self.disc.turned(references)
+        power = disc.ring_means(np.abs(templates[:, 0]) ** 2) * disc.counts / self.noise
+        total = np.cumsum(power.sum(axis=0) * self.transfer2.mean(axis=0))
+        rings = int(np.searchsorted(total, _KEPT_POWER * total[-1])) + 1
+        used = int(disc.counts[:rings].sum())
+        scaled = templates[..., :used] * np.float32(2 / self.noise[disc.rings[:used]])
+        matrix = _reals(scaled.reshape(-1, used)).T
+        norms = self.transfer2[:, :rings] @ power[:, :rings].T
+        sums = np.zeros((matrix.shape[1], 2 * len(disc.rings)), np.float32)
+        for chunk in np.array_split(members, -(-len(members) * len(trials) // _CHUNK_ROWS)):
+            centred = self.weighted[chunk] * disc.ramps(self.shifts[chunk])
+            ramps = disc.ramps(trials)
+            scores = _reals((centred[:, None, :used] * ramps[:, :used]).reshape(-1, used)) @ matrix
+            scores = scores.reshape(len(chunk), len(trials), len(references), -1)
+            particle, trial, posterior = self._posterior(chunk, trials, scores, norms[chunk])
+            sums += posterior.T @ _reals(centred[particle] * ramps[trial])
+        return sums.view(np.complex64).reshape(templates.shape)
+
+    def _posterior(
+        self, chunk: np.ndarray, trials: np.ndarray, scores: np.ndarray, norms: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The (particle, shift) pairs that matter, and their weights over class and angle."""
+        count, _, classes, angles = scores.shape
+        places = self.shifts[chunk, None] + trials
+        distance = np.linalg.norm(places, axis=2)
+        prior = -0.5 * (distance / self.shift_spread) ** 2 - 1e4 * (distance > self.reach + 1e-9)
+        prior -= logsumexp(prior, axis=1, keepdims=True) + np.log(angles)
+        offsets = prior[..., None] + (self.log_shares - norms)[:, None]
+        tops = scores.max(axis=3) + offsets
+        best = tops.max(axis=(1, 2))
+        particle, trial = np.nonzero(tops.max(axis=2) > best[:, None] - _NEGLIGIBLE)
+        lifted = np.float32(offsets[particle, trial] - best[particle, None])
+        weights = np.exp(np.maximum(scores[particle, trial] + lifted[..., None], -40))
+        by_class = np.add.reduceat(weights.sum(axis=2), np.searchsorted(particle, np.arange(count)))
+        # Far below the best, a class's best pose stands for all of them.
+        summed = np.where(by_class > 1e-9, np.log(by_class) + best[:, None], tops.max(axis=1))
+        self.likelihoods[chunk] = summed - self.log_shares
+
+        rows, chosen = np.arange(count), summed.argmax(axis=1)
+        shift = tops[rows, :, chosen].argmax(axis=1)
+        self.shifts[chunk] = places[rows, shift]
+        self.angles[chunk] = _summit(scores[rows, shift, chosen]) * (2 * np.pi / angles)
+        weights /= by_class.sum(axis=1)[particle, None, None]
+        return particle, trial, weights.reshape(len(particle), classes * angles)
+
+    def posteriors(self, members: np.ndarray) -> np.ndarray:
+        joint = self.likelihoods[members] + self.log_shares
+        return np.exp(joint - logsumexp(joint, axis=1, keepdims=True))
+
+    def run_round(self, folds: list[np.ndarray], wide: bool, step: float, first: bool) -> None:
+        for fold, members in enumerate(folds):
+            self.shifts[members] *= not wide
+            references = self.seeds if first else self.references(fold)
+            sums = self.fit(members, references, self.wide if wide else _NEIGHBOURS * step)
+            self.sums[fold] = self.disc.turned_back(sums)
+            self.weights[fold] = self.posteriors(members).T @ self.transfer2[members]
+        trained = np.concatenate(folds)
+        # Half even, so that a large class does not starve the others.
+        shares = self.posteriors(trained).mean(axis=0)
+        self.log_shares = np.log((shares + 1 / len(shares)) / 2)
+        self.update_spectra()
+        self._recentre(trained)
+
+    def _recentre(self, trained: np.ndarray) -> None:
+        """Move each class to where its particles are on average, or it would leave the search."""
+        y, x = self.shifts[trained].T
+        posteriors, spin = self.posteriors(trained), np.exp(1j * self.angles[trained])
+        offsets = (x + 1j * y) / spin @ posteriors / (posteriors.sum(axis=0) + 1)
+        self.sums *= self.disc.ramps(-np.c_[offsets.imag, offsets.real])
+        moved = offsets[posteriors.argmax(axis=1)] * spin
+        shifts = self.shifts[trained] - np.c_[moved.imag, moved.real]
+        beyond = np.maximum(np.linalg.norm(shifts, axis=1, keepdims=True) / self.reach, 1)
+        self.shifts[trained] = shifts / beyond
+
+    def drop_least_missed(self, trained: np.ndarray) -> None:
+        joint = self.likelihoods[trained] + self.log_shares
+        every = np.arange(joint.shape[1])
+        left = [
+            np.mean(logsumexp(joint[:, every != k], axis=1))
+            - logsumexp(self.log_shares[every != k])
+            for k in every
+        ]
+        kept = every != np.argmax(left)
+        self.sums, self.weights = self.sums[:, kept], self.weights[:, kept]
+        self.likelihoods, self.log_shares = self.likelihoods[:, kept], self.log_shares[kept]
+
+
+def _reals(values: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(values, np.complex64).view(np.float32)
+
+
+def _summit(around: np.ndarray) -> np.ndarray:
+    """Each periodic row's maximum, between its samples."""
+    rows, at = np.arange(len(around)), around.argmax(axis=1)
+    before, top, after = (around[rows, (at + by) % around.shape[1]] for by in (-1, 0, 1))
+    return at + (after - before) / (2 * (2 * top - before - after) + 1e-9)
+
+
+def classify(
+    disc: FourierDisc, spectra: np.ndarray, transfer: np.ndarray, classes: int, reach: float
+) -> Assignment:
+    """`spectra` and the CTFs `transfer` are (particle, coefficient); `reach` is the most shift."""
+    rng, count = np.random.default_rng(0), len(spectra)
+    trained, rest = np.split(rng.permutation(count), [min(count, max(1500, 120 * classes))])
+    folds = [trained[fold::_FOLDS] for fold in range(_FOLDS)]
+    spare = max(min(max(12 - classes, 4), count // 20 - classes), 0)
+    mixture = _Mixture(disc, spectra, transfer, reach)
+    mixture.seed(classes + spare, folds, rng)
+    rounds = _ROUNDS_TO_FORM + spare + _ROUNDS_TO_SETTLE
+    for done in range(rounds):
+        progress(done, rounds, "classifying")
+        if 0 <= done - _ROUNDS_TO_FORM < spare:
+            mixture.drop_least_missed(trained)
+        settling = done >= rounds - 3
+        wide = done % _WIDE_SEARCH_EVERY == 0 and not settling
+        mixture.run_round(folds, wide, mixture.step / (1 + settling), first=not done)
+    if len(rest):
+        for trials in (mixture.wide, _NEIGHBOURS * mixture.step, _NEIGHBOURS * mixture.step / 2):
+            progress(rounds, rounds, "assigning the other particles")
+            mixture.fit(rest, mixture.references(None), trials)
+    posteriors = mixture.posteriors(np.arange(count))
+    evidence = logsumexp(mixture.likelihoods + mixture.log_shares, axis=1)
+    return Assignment(
+        posteriors.argmax(axis=1), posteriors.max(axis=1), mixture.angles, mixture.shifts, evidence
+    )

@@ -1,0 +1,96 @@
+"""Aligning a movie's frames, and summing them with dose weights."""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from scipy import fft
+
+from nuscope.analyze.kernels.levels import robust_sigma
+from nuscope.analyze.kernels.tracking import Track, track
+from nuscope.model.arrays import Array
+from nuscope.model.caller import progress
+from nuscope.model.threads import ordered_map
+
+_TRACKED_SIDE_PX = 768
+_FINEST_TRACKED_NM = 0.2
+_HOT = 7.0
+
+
+@dataclass(frozen=True)
+class Movie:
+    """Frames as they are read, with the detector's gain and hot pixels corrected."""
+
+    frames: Array
+    gain: np.ndarray | None = None
+    hot: tuple[np.ndarray, ...] = (np.empty(0, int),) * 2
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+    def frame(self, at: int) -> np.ndarray:
+        values = np.array(self.frames[at], np.float32)
+        if self.gain is not None:
+            values *= self.gain
+        values[self.hot] = values[::4, ::4].mean()
+        return values
+
+    def total(self) -> np.ndarray:
+        return sum(ordered_map(self.frame, range(len(self))), np.zeros(1, np.float32))
+
+
+def without_hot_pixels(movie: Movie, total: np.ndarray) -> Movie:
+    """They stay in place, and would hold the frames there."""
+    excess = total - cv2.medianBlur(total, 5)
+    sample = excess[::5, ::5]
+    spread = max(robust_sigma(sample), float(np.percentile(np.abs(sample), 95)) / 2)
+    return replace(movie, hot=np.nonzero(excess > _HOT * spread)) if spread else movie
+
+
+def track_movie(movie: Movie, pixel_nm: float) -> Track:
+    """The frames' shifts and their errors in full pixels, measured on binned frames."""
+    shape = movie.frames.shape[1:]
+    wanted = max(min(shape) // _TRACKED_SIDE_PX, int(_FINEST_TRACKED_NM / pixel_nm))
+    binning = max(min(wanted, min(shape) // 256), 1)
+    rows, columns = (size // binning for size in shape)
+
+    def binned(at: int) -> np.ndarray:
+        frame = movie.frame(at)[: rows * binning, : columns * binning]
+        return cv2.resize(frame, (columns, rows), interpolation=cv2.INTER_AREA)
+
+    found = track(np.array(list(ordered_map(binned, range(len(movie))))))
+    return replace(found, shifts=found.shifts * binning, errors=found.errors * binning)
+
+
+def critical_dose(k_per_nm: np.ndarray, voltage_kv: float) -> np.ndarray:
+    """In e/Å² (Grant and Grigorieff 2015, at 300 kV), scaled by the electrons' squared speed."""
+    at_300_kv = 0.245 * np.maximum(k_per_nm / 10, 1e-4) ** -1.665 + 2.81
+    speed2, speed2_at_300_kv = (1 - (1 + kv / 511) ** -2 for kv in (voltage_kv, 300))
+    return at_300_kv * (speed2 / speed2_at_300_kv)
+
+
+def aligned_sum(
+    movie: Movie, shifts: np.ndarray, pixel_nm: float, dose: tuple[np.ndarray, float] | None
+) -> np.ndarray:
+    """The sum, shifted in Fourier space. `dose` is each frame's exposure so far, and the kV.
+
+    The weights keep the noise as white, and the mean as high, as in a plain sum.
+    """
+    shape = movie.frames.shape[1:]
+    ky, kx = np.float32(fft.fftfreq(shape[0]))[:, None], np.float32(fft.rfftfreq(shape[1]))
+    decay = -0.5 / critical_dose(np.hypot(ky, kx) / pixel_nm, dose[1]) if dose else np.zeros(1)
+
+    def term(at: int) -> tuple[np.ndarray, np.ndarray]:
+        spectrum = fft.rfft2(movie.frame(at), overwrite_x=True)
+        for k, by in zip((ky, kx), shifts[at], strict=True):
+            spectrum *= np.exp(2j * np.pi * k * by).astype(np.complex64)
+        weight = np.exp(decay * float(dose[0][at] - dose[0][0] if dose else 0), dtype=np.float32)
+        spectrum *= weight
+        return spectrum, weight**2
+
+    total, squares = np.zeros((len(ky), len(kx)), np.complex64), np.zeros(decay.shape, np.float32)
+    for at, (spectrum, square) in enumerate(ordered_map(term, range(len(movie)))):
+        progress(at, len(movie), "summing")
+        total += spectrum
+        squares += square
+    return fft.irfft2(total * np.sqrt(len(movie) / squares), shape)

@@ -1,0 +1,149 @@
+"""Finding particles of a known size without a template.
+
+A blob filter of the particles' size is scored against the noise that the same filter leaves
+between them, so coloured noise raises no false alarms. Work is on a binned copy.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from nuscope.analyze.cryo.kernels import junk
+from nuscope.analyze.kernels.levels import robust_sigma
+from nuscope.analyze.kernels.peaks import local_maxima, refine_maxima
+
+_WORKING_DIAMETER_PX = 14
+_BLOB, _SURROUND = 0.2, 0.7  # Gaussian widths, in diameters
+_LEAST_DISTANCE, _BORDER = 0.75, 0.35
+_FALSE_ALARMS = 0.05  # expected in an image of noise
+_LEAST_SCORE, _LEAST_SHARE = 3.0, 0.45
+_MOST_STRENGTH = 2.2  # times the typical particle's
+
+
+@dataclass(frozen=True)
+class Picks:
+    """Places (y, x) in pixels, best first. `avoided` is a mask, binned by `binning`."""
+
+    places: np.ndarray
+    scores: np.ndarray
+    threshold: float
+    dark: bool
+    avoided: np.ndarray
+    binning: int
+
+
+def find_particles(
+    image: np.ndarray, diameter_px: float, dark: bool | None, threshold: float | None
+) -> Picks:
+    binning = max(int(diameter_px / _WORKING_DIAMETER_PX), 1)
+    small, texture = _binned(image, binning)
+    size = diameter_px / binning
+    avoided = junk.wide_areas(small, texture, size)
+    signs = (1, -1) if dark is None else (-1,) if dark else (1,)
+    trials = {sign: _without_contaminants(sign * small, avoided, size) for sign in signs}
+    if dark is None:
+        # Whatever either sign takes for dirt has no say in which sign the particles have.
+        clean = ~(trials[1] | trials[-1])
+        clean = clean if clean.mean() > 0.2 else ~avoided
+        dark = bool(_skew(_response(small, clean, size)[clean]) < 0)
+    sign = -1 if dark else 1
+    avoided = trials[sign]
+    places, scores, level = _scored(sign * small, ~avoided, size, threshold)
+    return Picks((places + 0.5) * binning - 0.5, scores, level, dark, avoided, binning)
+
+
+def _binned(image: np.ndarray, binning: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each block's mean, and the variance at the finest scale."""
+    rows, columns = (size // binning for size in image.shape)
+    values = np.subtract(
+        image[: rows * binning, : columns * binning], image[::8, ::8].mean(), dtype=np.float32
+    )
+    small = cv2.resize(values, (columns, rows), interpolation=cv2.INTER_AREA)
+    values -= cv2.blur(values, (max(binning, 3),) * 2)
+    values *= values
+    return small, cv2.resize(values, (columns, rows), interpolation=cv2.INTER_AREA)
+
+
+def _blurred(values: np.ndarray, sigma: float) -> np.ndarray:
+    return cv2.GaussianBlur(np.float32(values), (0, 0), sigma, borderType=cv2.BORDER_CONSTANT)
+
+
+def _response(image: np.ndarray, valid: np.ndarray, size: float) -> np.ndarray:
+    """The blob filter, blind to what is not `valid`."""
+    ground = _blurred(image * valid, _SURROUND * size) / (_blurred(valid, _SURROUND * size) + 1e-6)
+    return _blurred((image - ground) * valid, _BLOB * size)
+
+
+def _skew(values: np.ndarray) -> float:
+    return float(np.mean(np.clip((values - values.mean()) / (values.std() + 1e-30), -4, 4) ** 3))
+
+
+def _separated(response: np.ndarray, floor: float, size: float) -> np.ndarray:
+    """Maxima, highest first, none too near a higher one."""
+    taken, kept = np.zeros(response.shape, np.uint8), []
+    for y, x in local_maxima(response, floor, 2).tolist():
+        if not taken[y, x]:
+            kept.append((y, x))
+            cv2.circle(taken, (x, y), round(_LEAST_DISTANCE * size), 1, -1)
+    return np.array(kept, int).reshape(-1, 2)
+
+
+def _without_contaminants(image: np.ndarray, avoided: np.ndarray, size: float) -> np.ndarray:
+    """`avoided`, and blobs far stronger than the typical particle, with their fringes."""
+    places = np.rint(_scored(image, ~avoided, size, None)[0]).astype(int)
+    if len(places) < 3:
+        return avoided
+    response = _response(image, ~avoided, size)
+    typical = np.median(cv2.dilate(response, np.ones((5, 5), np.uint8))[tuple(places.T)])
+    return avoided | junk.grown(response > _MOST_STRENGTH * typical, 0.9 * size)
+
+
+def _scored(
+    image: np.ndarray, valid: np.ndarray, size: float, threshold: float | None
+) -> tuple[np.ndarray, np.ndarray, float]:
+    response = _response(image, valid, size)
+    noise = robust_sigma(response[valid]) if valid.any() else 0.0
+    peaks = _separated(response, 0.5 * noise, size)
+    heights = response[tuple(peaks.T)]
+    certain = _noise_ceiling(int(valid.sum()), size)
+    level = 1.0
+    # Start by taking too much for particles, so that crowded ones do not pass for noise.
+    for _ in range(6):
+        between = valid & ~junk.discs(valid.shape, peaks[heights > level * noise], 0.6 * size)
+        noise = _noise_between(image, between, size) or noise
+        sure = heights[heights > certain * noise] / (noise + 1e-30)
+        level = certain
+        if len(sure) >= 5:
+            level = max(_LEAST_SHARE * float(np.median(sure)), _LEAST_SCORE)
+    level = level if threshold is None else threshold
+    margin = _BORDER * size
+    kept = ((peaks >= margin) & (peaks <= np.array(image.shape) - 1 - margin)).all(axis=1)
+    kept &= (heights > level * noise) & ~junk.grown(~valid, 0.15 * size)[tuple(peaks.T)]
+    kept &= ~junk.on_ridges(response, peaks, size) & (noise > 0)
+    return _centres(response, peaks[kept], size), heights[kept] / (noise + 1e-30), level
+
+
+def _noise_between(image: np.ndarray, between: np.ndarray, size: float) -> float:
+    """The filter's standard deviation, from pixels where at least half its weight is on ice."""
+    share = _blurred(between, _BLOB * size / np.sqrt(2))
+    usable = between & (share > 0.7)
+    if usable.sum() < 2 * size**2:
+        return 0.0
+    return robust_sigma(_response(image, between, size)[usable] / np.sqrt(share[usable]))
+
+
+def _noise_ceiling(area_px: int, size: float) -> float:
+    """The height that the maxima of smooth Gaussian noise rarely pass (Adler 1981)."""
+    cells = max(area_px / (2 * (_BLOB * size) ** 2) / (2 * np.pi) ** 1.5, 1)
+    return float(np.sqrt(2 * np.log(5 * cells / _FALSE_ALARMS)))
+
+
+def _centres(response: np.ndarray, peaks: np.ndarray, size: float) -> np.ndarray:
+    """From each particle's densest lobe to the middle of its mass."""
+    mass = _blurred(np.maximum(response, 0), 0.2 * size)
+    steps = np.array(list(np.ndindex(3, 3))) - 1
+    for _ in range(round(0.25 * size)):
+        around = np.clip(peaks[:, None] + steps, 0, np.array(mass.shape) - 1)
+        peaks = around[np.arange(len(peaks)), mass[around[..., 0], around[..., 1]].argmax(axis=1)]
+    return refine_maxima(mass, peaks)
