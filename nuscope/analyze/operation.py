@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Drawing = Callable[["Figure", Result], None]
+Companions = Callable[[Dataset, Sequence[Dataset]], Mapping[str, int]]
 _SCALES = {
     "length": ("nm", "pixel size", "pixel_size_nm"),
     "energy": ("eV", "energy scale", "energy_step_ev"),
@@ -51,12 +52,19 @@ class Operation:
         self.kinds, self.needs, self.streams = tuple(kinds), needs, streams
         self.parameters = Parameters(function)
         self.drawing: Drawing | None = None
+        self._companions: Companions | None = None
         self._function, self._prefers = function, prefers
 
     def figure(self, drawing: Drawing) -> Drawing:
         """Declare how a result is drawn, from the result alone."""
         self.drawing = drawing
         return drawing
+
+    def companions(self, choose: Companions) -> Companions:
+        """Declare which other signals of the data's file go to `Input` parameters that are not
+        given. `choose(data, signals)` gives their indices by parameter."""
+        self._companions = choose
+        return choose
 
     def fits(self, dataset: Dataset) -> bool:
         """Whether this is the signal to take from a file of several."""
@@ -101,10 +109,18 @@ class Operation:
     ) -> tuple[dict[str, Any], dict[str, Any], list[tuple[str, Provenance]]]:
         """The checked parameters, the same as they are recorded, and every input's history."""
         self.check(dataset)
-        params = self.parameters.check(given)
+        params = self.parameters.check(self._with_companions(dataset, given))
         parents = [("data", up_to_date(dataset))]
         recorded = {name: _record_inputs(name, value, parents) for name, value in params.items()}
         return params, recorded, parents
+
+    def _with_companions(self, dataset: Dataset, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        if self._companions is None or dataset.source is None:
+            return given
+        found = self._companions(dataset, dataset.source.signals)
+        wanted = {name: at for name, at in found.items() if given.get(name) is None}
+        taken = dataset.source.take(list(wanted.values()))
+        return {**given, **dict(zip(wanted, taken, strict=True))}
 
     def check(self, dataset: Dataset) -> None:
         """Refuse data of the wrong kind, or without the calibration that is needed."""

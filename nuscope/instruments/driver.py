@@ -33,6 +33,8 @@ class Parameter:
     """What the hardware can do, whatever the profile allows."""
     tolerance: float = 1e-6
     """How far the value read back may be from the one written."""
+    precision: float = 0.0
+    """The same as a share of the value, if that is more."""
     writable: bool = True
     readable: bool = True
     hazard: str | None = None
@@ -46,7 +48,7 @@ class Parameter:
 
     def agrees(self, one: Setting | None, other: Setting) -> bool:
         if isinstance(one, float | int) and isinstance(other, float | int):
-            return abs(one - other) <= self.tolerance
+            return abs(one - other) <= max(self.tolerance, self.precision * abs(other))
         return one == other
 
 

@@ -1,6 +1,7 @@
 """Loading any file, raw or sealed, with its provenance."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -66,7 +67,11 @@ class Opened:
     ) -> Dataset | Result:
         if self.result is not None and signal is None:
             return self.result
-        return self.take([self.index_of(signal, fits)])[0]
+        (picked,) = self.take([self.index_of(signal, fits)])
+        if len(self.signals) > 1:
+            picked = copy(picked)  # or the two would keep each other alive
+            picked.source = self
+        return picked
 
     def everything(self) -> Result | list[Dataset]:
         return self.result or self.take(range(len(self.signals)))

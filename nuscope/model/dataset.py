@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -76,12 +76,23 @@ class Axis:
         return {key: v for key, v in vars(self).items() if key != "values" or v is not None}
 
 
+@runtime_checkable
+class Source(Protocol):
+    """An opened file: its signals, perhaps unread, and the means to read some of them."""
+
+    @property
+    def signals(self) -> list["Dataset"]: ...
+
+    def take(self, indices: Sequence[int]) -> list["Dataset"]: ...
+
+
 @dataclass(eq=False)
 class Dataset:
     """Values with one `Axis` a dimension.
 
     `unit` is that of the values (nm for heights). `vendor` is the file's own metadata, and
-    `warnings` say what was doubtful in reading it.
+    `warnings` say what was doubtful in reading it. `source` is the file of several signals from
+    which this one was picked; it is not stored, and nothing derived from the dataset has it.
     """
 
     data: Array
@@ -92,6 +103,10 @@ class Dataset:
     vendor: dict[str, Any] = field(default_factory=dict, repr=False)
     warnings: tuple[str, ...] = ()
     provenance: Provenance = field(default_factory=Provenance, repr=False)
+    source: Source | None = field(default=None, init=False, repr=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"source": None}
 
     def __post_init__(self) -> None:
         self.axes = tuple(self.axes)

@@ -17,9 +17,8 @@ _MOMENTARY = (
     "column_valve",
     "shutter",
     "offset",
-    "center",
     "feedback",
-    "z_",
+    "scan_reach",
 )
 # These say how an image is taken. The rest, such as the voltage, are shown but not proposed.
 _PROPOSED = {
@@ -39,6 +38,7 @@ _PROPOSED = {
     "scan_size",
     "scan_angle",
     "pixels",
+    "lines",
 }
 
 

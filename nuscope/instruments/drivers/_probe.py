@@ -1,0 +1,162 @@
+"""What every probe microscope shares: its words, its frame, and the signals of a scan."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from nuscope.instruments.driver import Action, Cost, Parameter, State
+from nuscope.model.dataset import Axis, Dataset
+from nuscope.model.errors import Refused
+from nuscope.model.metadata import Metadata
+
+APPROACH = Action("approach", "the tip moves until it touches the specimen")
+_SINGLE_PRECISION = 2e-6
+_COUNTS = (16.0, 32.0, 64.0, 128.0, 256.0, 512.0, 1024.0)
+
+
+def _setting(name: str, unit: str | None, about: str, aliases: str, **more: Any) -> Parameter:
+    words = tuple(aliases.split(", "))
+    return Parameter(name, unit, about, words, tolerance=0.0, precision=_SINGLE_PRECISION, **more)
+
+
+def _offset(axis: str) -> Parameter:
+    forms = "{0}, {0} offset, scan {0}, scan offset {0}, center {0}, centre {0}, {0} center"
+    aliases = f"{forms}, {{0}} position, offset, scan offset, center, centre, position"
+    setting = _setting(f"offset_{axis}", "um", "the frame's centre", aliases.format(axis))
+    return replace(setting, tolerance=1e-6)
+
+
+_POSITIVE = (1e-30, math.inf)
+_VOCABULARY = (
+    _setting(
+        "setpoint",
+        "V",
+        "what the feedback holds; in tapping, lower presses harder; % is of free_amplitude",
+        "set point, amplitude setpoint, setpoint amplitude, z setpoint, amplitude",
+        percent_of="free_amplitude",
+    ),
+    _setting(
+        "integral_gain",
+        None,
+        "on this instrument's own scale",
+        "i, i gain, igain, gain i, ki, integral, gain, gains, feedback gain",
+        span=_POSITIVE,
+    ),
+    _setting(
+        "proportional_gain",
+        None,
+        "on this instrument's own scale",
+        "p, p gain, pgain, gain p, kp, proportional, gain, gains, feedback gain",
+        span=(0, math.inf),
+    ),
+    _setting(
+        "scan_rate",
+        "Hz",
+        "lines a second, each there and back",
+        "rate, line rate, scan speed, speed, line frequency, frequency",
+        span=_POSITIVE,
+    ),
+    _setting(
+        "scan_size",
+        "um",
+        "the frame's width; its height follows",
+        "size, scan range, frame size, field of view, fov",
+        span=_POSITIVE,
+    ),
+    _offset("x"),
+    _offset("y"),
+    replace(
+        _setting("scan_angle", "deg", "", "angle, rotation, scan rotation, frame angle"),
+        tolerance=1e-5,
+    ),
+    _setting(
+        "pixels",
+        "px",
+        "in a line",
+        "points, samples per line, pixels per line, points per line, resolution",
+        choices=_COUNTS,
+    ),
+    _setting("lines", "px", "", "scan lines, number of lines, rows, resolution", choices=_COUNTS),
+    _setting(
+        "drive_amplitude",
+        "mV",
+        "it changes the free amplitude, and so the force",
+        "drive, excitation, excitation amplitude, drive voltage, amplitude",
+        span=(0, math.inf),
+    ),
+    _setting("drive_frequency", "kHz", "", "excitation frequency, tapping frequency, frequency"),
+    _setting("free_amplitude", "V", "away from the surface", "a0, amplitude", writable=False),
+    Parameter("setpoint_ratio", "%", "of free_amplitude", writable=False),
+    Parameter("aspect", None, "the frame's height over its width", writable=False),
+    Parameter("tip_speed", "um/s", writable=False),
+    Parameter("scan_reach", "um", "the frame's furthest x or y", writable=False),
+    Parameter(
+        "feedback",
+        None,
+        "see the procedures approach and withdraw",
+        ("z controller", "engaged"),
+        choices=("on", "off"),
+        writable=False,
+    ),
+)
+
+
+def vocabulary(*without: str, **changes: Mapping[str, Any]) -> tuple[Parameter, ...]:
+    """The common parameters but for some, with fields of others changed."""
+    kept = (parameter for parameter in _VOCABULARY if parameter.name not in without)
+    return tuple(replace(parameter, **changes.get(parameter.name, {})) for parameter in kept)
+
+
+def derived(state: State) -> State:
+    """What follows from the frame and the setpoint, so that a profile can limit it."""
+    width, turn = float(state["scan_size"]), math.radians(float(state["scan_angle"]))
+    height, cos, sin = width * float(state["aspect"]), abs(math.cos(turn)), abs(math.sin(turn))
+    found: State = {
+        "tip_speed": 2 * width * float(state["scan_rate"]),
+        "scan_reach": max(
+            abs(float(state["offset_x"])) + (width * cos + height * sin) / 2,
+            abs(float(state["offset_y"])) + (width * sin + height * cos) / 2,
+        ),
+    }
+    if free := state.get("free_amplitude"):
+        found["setpoint_ratio"] = 100 * float(state["setpoint"]) / float(free)
+    return {name: float(f"{value:.10g}") for name, value in found.items()}
+
+
+def shape(state: State) -> tuple[int, int]:
+    return int(state["lines"]), int(state["pixels"])
+
+
+def scan_cost(state: State) -> Cost:
+    if state["feedback"] != "on":
+        raise Refused(
+            "The feedback is off, so the tip would not follow the surface.",
+            "Run the procedure approach first.",
+        )
+    lines, pixels = shape(state)
+    return Cost(lines / float(state["scan_rate"]), 0.0, 16 * lines * pixels)
+
+
+def scan_signals(
+    heights_nm: np.ndarray, errors: np.ndarray, error_unit: str | None, state: State, source: str
+) -> list[Dataset]:
+    """Height and error, each given as (trace and retrace, line, pixel) in the sample's order."""
+    lines, pixels = heights_nm.shape[1:]
+    width_nm = 1e3 * float(state["scan_size"])
+    axes = (
+        Axis("y", lines, width_nm * float(state["aspect"]) / lines, "nm"),
+        Axis("x", pixels, width_nm / pixels, "nm"),
+    )
+    metadata = Metadata(
+        scan_rotation_deg=float(state["scan_angle"]),
+        dwell_us=1e6 / (2 * pixels * float(state["scan_rate"])),
+        calibration_source=source,
+    )
+    return [
+        Dataset(values.astype(np.float32), axes, f"{name} ({direction})", unit, metadata)
+        for name, unit, pair in (("Height", "nm", heights_nm), ("Error", error_unit, errors))
+        for direction, values in zip(("trace", "retrace"), pair, strict=True)
+    ]
