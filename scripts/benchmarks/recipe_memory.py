@@ -16,7 +16,7 @@ SLICES, SIDE, TILE = 256, 2048, 512
 def write_slices(folder):
     """Drifting, curtained 16-bit slices; returns the pores' true fraction."""
     rng = np.random.default_rng(0)
-    labels = media.three_phases(rng, (SLICES // 4, TILE, TILE), (6, 5, 5))
+    labels = media.three_phases(rng, (64, TILE, TILE), (6, 5, 5))
     folder.mkdir()
     for z in range(SLICES):
         tile = media.micrographs(rng, labels[abs((z + 63) % 126 - 63)], (60, 130, 200), 5)

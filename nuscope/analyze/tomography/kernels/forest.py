@@ -52,7 +52,6 @@ def train_forest(
         40,
         max_depth=12,
         min_samples_leaf=2,
-        class_weight="balanced",
         oob_score=True,
         random_state=0,
     ).fit(examples, classes)

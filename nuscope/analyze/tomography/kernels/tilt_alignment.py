@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from nuscope.analyze.tomography.kernels.grey_levels import noise_of
-from nuscope.analyze.tomography.kernels.tilt_features import follow_features, slow_modes
+from nuscope.analyze.tomography.kernels.tilt_features import follow_features
 from nuscope.analyze.tomography.kernels.tilt_field import (
     Field,
     edge_levels,
@@ -21,6 +21,7 @@ from nuscope.model.errors import Declined
 
 _WORKING_SIDE = 384
 _COARSE_RAYS, _FINE_RAYS = 1200, 3600  # the cost grows with their cube
+_SLAB_AXIS_ERROR = math.radians(0.35)  # measured on simulated slabs without distinct features
 _LEAST_COLUMNS, _MOST_COLUMNS = 16, 72
 
 
@@ -46,13 +47,14 @@ def _align_object(
 ) -> tuple[Fit, Field]:
     fit, error = Fit(pose, np.ones(len(tilts))), 0.0
     for rays, reach_deg in ((_COARSE_RAYS, 12), (_COARSE_RAYS, 3), (_FINE_RAYS, 1)):
+        pose = fit.pose
         if find_axis:
-            pose, error = axis_by_moments(
-                images, tilts, fit.pose, field, fit.confidence, math.radians(reach_deg)
-            )
-            field, centred_pose = object_field(images, pose) or (field, pose)
-            fit = Fit(centred_pose if reach_deg > 3 else pose, fit.confidence)
-        fit = refine(_samples(images, field, rays), tilts, fit)
+            reach = math.radians(reach_deg)
+            pose, error = axis_by_moments(images, tilts, pose, field, fit.confidence, reach)
+        if rays == _COARSE_RAYS:
+            # Centres of mass undo the slow errors that a spoilt image or a wrong axis left.
+            field, pose = object_field(images, pose) or (field, pose)
+        fit = refine(_samples(images, field, rays), tilts, Fit(pose, fit.confidence))
     return replace(fit, axis_error=error), field
 
 
@@ -63,13 +65,14 @@ def _align_slab(
     if find_axis:
         pose = chained(images, tilts, common_line(images, Pose(pose.shifts)))
     fit = Fit(_least_moved(pose, tilts, np.ones(len(tilts)), depth_too=False), np.ones(len(tilts)))
-    slow = slow_modes(tilts)
-    for rays, held in ((_COARSE_RAYS, None), (_FINE_RAYS, slow)):
+    axes = []
+    for rays in (_COARSE_RAYS, (_COARSE_RAYS + _FINE_RAYS) // 2, _FINE_RAYS):
         field = _slab_field(images, fit.pose)
-        fit = refine(_samples(images, field, rays), tilts, fit, held)
-        pose, error = follow_features(images, tilts, fit, find_axis)
-        fit = replace(fit, pose=pose, axis_error=error)
-    return fit, field
+        fit = refine(_samples(images, field, rays), tilts, fit, find_axis and rays > _COARSE_RAYS)
+        axes.append(fit.pose.axis)
+    followed = follow_features(images, tilts, fit, find_axis)
+    pose, error = followed or (fit.pose, math.hypot(_SLAB_AXIS_ERROR, (axes[-1] - axes[-2]) / 2))
+    return replace(fit, pose=pose, axis_error=error), field
 
 
 def _samples(images: np.ndarray, field: Field, rays: int) -> Samples:

@@ -21,10 +21,11 @@ from nuscope.model.caller import progress
 _SLOW_DEGREE = 5
 _SIZES_PX = (1.2, 1.8, 2.7, 4.0, 6.0)
 _LEAST_FEATURES, _MOST_FEATURES = 6, 500
+_LEAST_SKEW = 1.9  # below it, peaks are chance overlaps that confirm any alignment
 _ROUNDS, _STEPS = 3, 8
 
 
-def slow_modes(tilts: np.ndarray) -> np.ndarray:
+def _slow_modes(tilts: np.ndarray) -> np.ndarray:
     """Orthonormal polynomials of the tilt: (tilt, mode)."""
     degree = min(_SLOW_DEGREE, len(tilts) // 4)
     scaled = 2 * (tilts - tilts.min()) / np.ptp(tilts) - 1
@@ -33,8 +34,8 @@ def slow_modes(tilts: np.ndarray) -> np.ndarray:
 
 def follow_features(
     images: np.ndarray, tilts: np.ndarray, fit: Fit, find_axis: bool
-) -> tuple[Pose, float]:
-    """A better pose, and its axis's standard error: infinite if there are too few features."""
+) -> tuple[Pose, float] | None:
+    """A better pose and its axis's standard error; None if features are few, or crowd."""
     assert fit.envelope is not None
     pose, error = fit.pose, math.inf
     depth = min(8 * fit.envelope[0] + 16, max(images.shape[1:]))
@@ -43,11 +44,14 @@ def follow_features(
     ]
     size = max(sizes, key=lambda s: _peaks(_spots(images, s), tilts, pose, s, depth)[1])
     spots = _spots(images, size)
+    flattest = spots[np.argsort(np.abs(tilts))[:5]]
+    if not np.mean(flattest**3) > _LEAST_SKEW * flattest.std() ** 3:
+        return None
     for done in range(_ROUNDS):
         progress(done, _ROUNDS, "following features")
         points, _ = _peaks(spots, tilts, pose, size, depth)
         if len(points) < _LEAST_FEATURES:
-            break
+            return None
         for _ in range(_STEPS):
             pulls, weights = _pulls(spots, tilts, pose, points, size)
             weights *= fit.confidence**2
@@ -119,7 +123,7 @@ def _adjusted(
     find_axis: bool,
 ) -> tuple[Pose, np.ndarray, float]:
     """One least-squares step of the pose and the points, and the axis's standard error."""
-    slow, tracks = slow_modes(tilts), _tracks(tilts, points)
+    slow, tracks = _slow_modes(tilts), _tracks(tilts, points)
     count, modes = len(points), slow.shape[1]
     by_pose = np.zeros((*tracks.shape, 2 * modes + 1))
     by_pose[:, :, 0, :modes] = by_pose[:, :, 1, modes:-1] = slow

@@ -22,8 +22,9 @@ from nuscope.model.caller import progress
 _BLUR = 0.7  # of the images, in samples
 _GRAINS = ((0.85, 1.0), (2.0, 4.0), (5.0, 12.0))  # sizes in samples, and variances
 _MISFIT = 2e-3  # the share of the variance that no specimen need explain
+_SLAB_TRUST = 0.5  # a slab's envelope is only roughly Gaussian, so its images count for more
 _SETTLED = 0.002  # samples
-_MOST_STEPS = 12
+_MOST_STEPS = 20
 _THICKNESSES = (0.02, 0.035, 0.06, 0.1, 0.17, 0.3)  # of a slab's envelope, in field widths
 
 
@@ -62,26 +63,27 @@ class Samples:
         return np.ascontiguousarray(values.transpose(0, 2, 1))
 
 
-def refine(samples: Samples, tilts: np.ndarray, fit: Fit, held: np.ndarray | None = None) -> Fit:
-    """Improve a fit's shifts, but not along the orthonormal columns (tilt, mode) of `held`."""
+def refine(samples: Samples, tilts: np.ndarray, fit: Fit, find_axis: bool = False) -> Fit:
+    """Improve a fit's shifts, and perhaps its axis."""
     pose, values = fit.pose, samples.at(fit.pose)
     envelope = fit.envelope or _envelope(samples, tilts, values, fit.confidence)
     factor, noise = _factorised(samples, tilts, envelope, values, fit.confidence)
     precision = np.tril(lapack.spotri(factor, lower=True, overwrite_c=True)[0])
     precision += np.tril(precision, -1).T
-    slopes, gradient = _derivatives(values, precision, noise)
-    hessians = np.array([_curvature(slope, precision) for slope in slopes])
-    if held is not None:
-        hessians += 1e3 * hessians.max() * held @ held.T
-    for step in range(_MOST_STEPS):
-        progress(step, _MOST_STEPS, "matching projections")
-        change = -np.linalg.solve(hessians, gradient[..., None])[..., 0].clip(-1.5, 1.5)
-        pose = pose.moved(*change * samples.step)
+    slopes, gradient = _derivatives(values, precision, noise, find_axis)
+    hessian = _curvature(slopes, precision)
+    for step in range(_MOST_STEPS * (1 + find_axis)):
+        progress(step, 2 * _MOST_STEPS, "matching projections")
+        change = -np.linalg.solve(hessian, gradient)
+        change /= max(np.percentile(np.abs(change), 90), 2 * abs(change[-1]), 1)
+        moved = pose.moved(*change[:-1].reshape(2, -1).clip(-1.5, 1.5) * samples.step)
+        pose = Pose(moved.shifts, pose.axis + change[-1] / (len(samples.across) / 2))
         values = samples.at(pose)
-        if np.percentile(np.abs(change), 90) < _SETTLED:
+        if max(np.percentile(np.abs(change), 90), abs(change[-1])) < _SETTLED:
             break
-        gradient = _derivatives(values, precision, noise)[1]
-    return Fit(pose, *_judged(values, precision), envelope)
+        before, gradient = gradient, _derivatives(values, precision, noise, find_axis)[1]
+        hessian = _learned(hessian, change, gradient - before)
+    return Fit(pose, *_judged(values, precision), envelope, fit.axis_error)
 
 
 def _envelope(
@@ -112,6 +114,7 @@ def _factorised(
     covariance = _ray_covariance(tilts, at, np.array(envelope) / samples.step)
     covariance /= covariance.diagonal().mean()
     level = samples.noise / (np.mean(values**2) + 1e-30) + _MISFIT
+    level *= 1 if samples.field.isolated else _SLAB_TRUST
     blurred = np.exp(-(np.subtract.outer(at, at) ** 2) / (4 * _BLUR**2)) + 0.05 * np.eye(len(at))
     noise = np.multiply.outer(level / np.maximum(confidence, 0.01) ** 2, blurred)
     for index, block in enumerate(noise):
@@ -143,29 +146,54 @@ def _ray_covariance(tilts: np.ndarray, at: np.ndarray, envelope: np.ndarray) -> 
 
 
 def _derivatives(
-    values: np.ndarray, precision: np.ndarray, noise: np.ndarray
+    values: np.ndarray, precision: np.ndarray, noise: np.ndarray, find_axis: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The samples' slopes along and across the axis, and the misfit's with each tilt's shifts."""
+    """The samples' slopes with a shift along the axis, one across it and a turn of the axis.
+
+    Also the misfit's gradient: in each tilt's shifts, then in the turn. All are in samples, the
+    turn at the field's side.
+    """
     misfit = _weighted(precision, values)
     clean = values - noise @ misfit
+    x, y = (centred(size).astype(np.float32) for size in values.shape[1:])
     # Without soft ends, an image could gain by pushing a strong feature out of the field.
-    rows = np.arange(values.shape[2], dtype=np.float32)
-    ends = np.sin(np.pi / 2 * np.minimum(np.minimum(rows, rows[::-1]) / 4, 1)) ** 2
-    slopes = np.array([ends * _slope(ends * clean, 2), _slope(clean, 1)])
-    return slopes, (slopes * misfit).sum(axis=(2, 3), dtype=float)
+    ends = np.sin(np.pi / 2 * np.minimum((y[-1] - np.abs(y)) / 4, 1)) ** 2
+    along, across = ends * _slope(ends * clean, 2), _slope(clean, 1)
+    turn = (across * y * ends**2 - along * x[:, None]) * (2 * find_axis / len(x))
+    slopes = np.array([along, across, turn])
+    return slopes, _gathered(slopes, misfit)
+
+
+def _gathered(slopes: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Each parameter's slope times `other`. All tilts share the last parameter."""
+    sums = (slopes * other).sum(axis=(2, 3), dtype=float)
+    return np.append(sums[:2], sums[2].sum())
 
 
 def _weighted(precision: np.ndarray, values: np.ndarray) -> np.ndarray:
     return (precision @ values.reshape(len(precision), -1)).reshape(values.shape)
 
 
-def _curvature(slope: np.ndarray, precision: np.ndarray) -> np.ndarray:
-    """The Gauss–Newton estimate of the misfit's Hessian, for the shifts in one direction."""
-    count, columns, rows = slope.shape
-    rays = slope.reshape(-1, rows)
-    products = (rays @ rays.T * precision).reshape(count, columns, -1).sum(axis=1)
-    hessian = products.reshape(count, count, columns).sum(axis=2, dtype=float)
-    return hessian + np.eye(count) * (1e-3 * np.median(hessian.diagonal()) + 1e-30)
+def _curvature(slopes: np.ndarray, precision: np.ndarray) -> np.ndarray:
+    """The Gauss–Newton estimate of the misfit's Hessian."""
+    _, count, columns, rows = slopes.shape
+    hessian = np.zeros((2 * count + 1,) * 2)
+    for at, rays in enumerate(slopes[:2].reshape(2, -1, rows)):
+        products = (rays @ rays.T * precision).reshape(count, columns, -1).sum(axis=1)
+        own = slice(at * count, (at + 1) * count)
+        hessian[own, own] = products.reshape(count, count, columns).sum(axis=2)
+    hessian[-1, -1] = np.vdot(slopes[2], _weighted(precision, slopes[2]))
+    return hessian + np.eye(len(hessian)) * (1e-3 * np.median(hessian.diagonal()) + 1e-30)
+
+
+def _learned(hessian: np.ndarray, step: np.ndarray, change: np.ndarray) -> np.ndarray:
+    """The BFGS update for a step and the gradient's change over it, with Powell's damping."""
+    expected = hessian @ step
+    bend, found = step @ expected, step @ change
+    if found < 0.2 * bend:
+        change = expected + 0.8 * bend / (bend - found) * (change - expected)
+    gained = np.outer(change, change) / (step @ change)
+    return hessian + gained - np.outer(expected, expected) / bend
 
 
 def _slope(values: np.ndarray, axis: int) -> np.ndarray:

@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+
+import nuscope
+from fixtures import tilts
+from fixtures.datasets import calibrated, tilt_series
+from nuscope.analyze import figures, reconstruct, tilt_align
+from nuscope.model.errors import Declined, InvalidArgument, MissingInput
+
+ANGLES = np.arange(-68, 69, 4.0)
+
+
+def jittered(specimen, side, axis_deg, noise=0.01):
+    rng = np.random.default_rng(5)
+    shifts = rng.normal(0, 2, (len(ANGLES), 2))
+    images = tilts.project(specimen, (side, side), ANGLES, shifts, axis_deg)
+    return tilts.noisy(rng, images, noise), shifts
+
+
+def errors(result, shifts, axis_deg, kept=slice(None)):
+    found = np.c_[result.table["shift_y_nm"], result.table["shift_x_nm"]] / 2
+    return tilts.shift_errors(found[kept], shifts[kept], ANGLES[kept], axis_deg)
+
+
+def test_a_bright_field_object_with_one_spoilt_image(tmp_path):
+    images, shifts = jittered(tilts.cluster(np.random.default_rng(0), 72), 72, -25)
+    images[9] = np.random.default_rng(1).permutation(images[9].ravel()).reshape(72, 72)
+    result = tilt_align(tilt_series(1000 * np.exp(-images / 40), ANGLES, 2))
+    assert result.values["axis_angle"].value == pytest.approx(-25, abs=0.2)
+    assert max(errors(result, shifts, -25, np.arange(len(ANGLES)) != 9)) < 0.07
+    assert np.flatnonzero(result.table["confidence"] < 0.5).tolist() == [9]
+
+    nuscope.save(result, tmp_path / "aligned.h5")
+    aligned = nuscope.load(tmp_path / "aligned.h5")
+    weighted = reconstruct(aligned, method="wbp")
+    plain = reconstruct(tilt_series(aligned.data.array, ANGLES), method="wbp")
+    assert weighted.data.array[:, :5].std() < 0.6 * plain.data.array[:, :5].std()
+    assert figures.png(result, 300) and figures.png(weighted, 300)
+
+
+def test_a_slab_in_any_order():
+    specimen = tilts.slab(np.random.default_rng(2), 96, 20, 0.006, hard=False)
+    images, shifts = jittered(specimen, 96, 12)
+    result = tilt_align(calibrated(images[::-1], 2), angles_deg=ANGLES[::-1])
+    result.table = {name: column[::-1] for name, column in result.table.items()}
+    assert result.values["specimen"].value == "slab"
+    assert result.values["axis_angle"].value == pytest.approx(12, abs=0.2)
+    assert max(errors(result, shifts, 12)) < 0.07
+
+
+@pytest.mark.parametrize(("method", "least"), [("sirt", 0.92), ("wbp", 0.85)])
+def test_the_volume_has_the_right_hand_and_density(method, least):
+    specimen = tilts.cluster(np.random.default_rng(3), 48, 8, hard=False)
+    series = tilt_series(tilts.project(specimen, (40, 48), ANGLES), ANGLES)
+    volume, truth = (
+        reconstruct(series, method=method).data.array,
+        tilts.density(specimen, (48, 40, 48)),
+    )
+    assert np.corrcoef(volume.ravel(), truth.ravel())[0, 1] > least
+    assert 0.6 < np.vdot(volume, truth) / np.vdot(truth, truth) < 1.05
+
+
+@pytest.mark.parametrize("operation", [tilt_align, reconstruct])
+def test_missing_or_miscounted_angles_are_named(operation):
+    stack = calibrated(np.zeros((9, 32, 32)))
+    with pytest.raises(MissingInput, match="no tilt angles"):
+        operation(stack)
+    with pytest.raises(InvalidArgument, match="8 angles for 9 images"):
+        operation(stack, angles_deg=ANGLES[:8])
+
+
+def test_noise_is_declined():
+    noise = np.random.default_rng(0).normal(100, 5, (15, 48, 48))
+    with pytest.raises(Declined):
+        tilt_align(tilt_series(noise, np.linspace(-60, 60, 15)))
+
+
+def test_the_needle_comes_out_round(corpus):
+    aligned = tilt_align(nuscope.load(corpus / "science/tomography/HAADF.dm3"))
+    assert abs(aligned.values["axis_angle"].value) > 70
+    section = reconstruct(aligned).data.array[:, 32]
+    widths = np.linalg.eigvalsh(np.cov(np.nonzero(section > section.max() / 2))) ** 0.5
+    assert widths[1] / widths[0] < 1.1
