@@ -139,7 +139,13 @@ class _Replay:
             self._trace.warnings.append("An untracked edit cannot be run again, and was left out.")
             return inputs[0]
         by_role = {item.role: each for item, each in zip(step.inputs, inputs, strict=True)}
-        params = {name: _with_inputs(value, by_role) for name, value in step.params.items()}
+        declared = catalog.find(step.op).parameters.schema["properties"]
+        params = {
+            name: _with_inputs(value, by_role)
+            for name, value in step.params.items()
+            # A default of 2 that is given becomes 2.0, which would change the result's digest.
+            if value != declared.get(name, {}).get("default", ...)
+        }
         with self._confined(step):
             return catalog.find(step.op)(inputs[0], **params)
 
