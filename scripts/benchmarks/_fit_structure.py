@@ -11,7 +11,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from nuscope.analyze.crystal import structure
+from nuscope.analyze.crystal import _lines
+from nuscope.analyze.crystal._elements import named_elements
 from nuscope.analyze.crystal.reconstruction import calibration
 from nuscope.analyze.crystal.reconstruction.ranking import hypotheses, weigh
 from nuscope.model.errors import Declined
@@ -23,7 +24,6 @@ IMAGES = [
     ("adf", 1, False),
     ("adf", 3, False),
     ("adf", 4, True),
-    ("idpc", 0, False),
     ("idpc", 1, False),
 ]
 FOLDS, RIDGE = 4, 0.001
@@ -62,9 +62,9 @@ def cases():
     for mode, seed, additive in IMAGES:
         for index in _layers.split("tuning"):
             scene = _layers.render(index, seed, mode, additive=additive)
-            elements = structure._elements(scene.symbols)
+            elements = named_elements(scene.symbols)
             try:
-                found = hypotheses(structure._measure(scene.image, mode)[0], elements, mode)
+                found = hypotheses(_lines.measure(scene.image, mode)[0], elements, mode)
             except Declined:
                 continue
             if found:

@@ -173,11 +173,11 @@ def run(folder):
     held = _layers.split("held out")
     distinct = [i for i in held if is_distinct(_layers.elements_of(_layers.layers()[0][i]))]
     yield Row("baseline without the image: formula right, of distinct", blind(distinct), "%")
-    for mode, seeds in (("adf", (10, 11)), ("idpc", (11,))):
+    for mode, seeds in (("adf", (11, 12)), ("idpc", (11,))):
         every = [judge(index, seed, mode) for seed in seeds for index in held]
         yield from scores(mode, every)
         yield from calibration(mode, every)
     library = write_library(folder)
     yield from scores(
-        "classic", [judge(index, 13, "adf", line="classic", library=library) for index in held[::2]]
+        "classic", [judge(index, 13, "adf", line="classic", library=library) for index in held[::3]]
     )

@@ -43,6 +43,7 @@ def cif_files(folder: str) -> list[Path]:
 
 def read_library(folder: str, symbols: Set[str]) -> tuple[dict[str, Layer], list[str]]:
     """The layers of just these elements by file name, and the names of files that cannot serve."""
+    from ase import Atoms
     from ase.io import read
     from ase.spacegroup.spacegroup import SpacegroupError
 
@@ -58,7 +59,7 @@ def read_library(folder: str, symbols: Set[str]) -> tuple[dict[str, Layer], list
                 atoms = read(io.BytesIO(text), 0, "cif") if len(text) <= MOST_BYTES else None
         except (*_MALFORMED, SpacegroupError, OSError, Refused):
             atoms = None
-        if atoms is None or not 0 < len(atoms) <= MOST_ATOMS or atoms.cell.rank < 3:
+        if not isinstance(atoms, Atoms) or not 0 < len(atoms) <= MOST_ATOMS or atoms.cell.rank < 3:
             unusable.append(name)
         elif set(atoms.symbols) == symbols:
             layers[name] = _as_layer(

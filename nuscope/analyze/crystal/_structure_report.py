@@ -16,7 +16,7 @@ from nuscope.analyze.kernels.intervals import Z95
 from nuscope.model.dataset import Axis, Dataset
 from nuscope.model.result import Result, Value
 
-DECIDED, CONFIDENT = 0.6, 0.9
+DECIDED, CONFIDENT = 0.5, 0.9
 _CELL_TOLERANCE_NM = 0.001
 _PROBE_ERROR_A = 0.004  # of a position: no real probe has just the fitted shape
 _PICTURE_PX = 160

@@ -1,30 +1,22 @@
 """The operation `structure`."""
 
-import re
-from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
 
 from nuscope.analyze import figures
-from nuscope.analyze.crystal import _drawing, _inputs
+from nuscope.analyze.crystal import _drawing
 from nuscope.analyze.operation import Folder, Param, operation
 from nuscope.model.caller import progress
 from nuscope.model.dataset import Dataset
-from nuscope.model.errors import Declined, InvalidArgument, MissingInput, suggest
+from nuscope.model.errors import MissingInput
 from nuscope.model.result import Result, Value
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from nuscope.analyze.crystal.reconstruction.chemistry import Element
-    from nuscope.analyze.crystal.reconstruction.measuring import Projection
 
-_MOST_ELEMENTS = 4
-_SIDES_A = (1.5, 25.0)
-_FINEST_PIXEL_A = 0.1
-_LONGEST_PX = 2048
 _PLAN = {
     "both": (
         "find the lattice in the power spectrum",
@@ -65,9 +57,11 @@ def structure(
     ranked by a scattering law and a chemical prior, with probabilities calibrated on multislice
     simulations, or were taken from the best match in a library. Heights were only inferred.
     """
+    from nuscope.analyze.crystal import _lines
+    from nuscope.analyze.crystal._elements import named_elements
     from nuscope.analyze.crystal._library import cif_files
 
-    present = _elements(elements)
+    present = named_elements(elements)
     if line != "direct" and library is None:
         raise MissingInput(
             f"The line {line} needs a library.", "Which folder holds your CIF files?", ["library"]
@@ -82,189 +76,16 @@ def structure(
             planned, {"step": np.array(steps)}, warnings=["A dry run: nothing was measured."]
         )
 
-    projections, notes = _measure(image, mode)
+    projections, notes = _lines.measure(image, mode)
     progress(1, 2, "ranking contents")
     if line == "direct" or library is None:
-        result = _direct(image, projections, present, mode)
+        result = _lines.by_direct(image, projections, present, mode)
     elif line == "classic":
-        result = _classic(image, projections, present, mode, library)
+        result = _lines.by_classic(image, projections, present, mode, library)
     else:
-        result = _compared(image, projections, present, mode, library)
+        result = _lines.by_both(image, projections, present, mode, library)
     result.warnings += notes
     return result
-
-
-def _elements(given: list[str] | str) -> list["Element"]:
-    """In order of electronegativity, from symbols or names in any case, or from a formula."""
-    from ase.data import atomic_names
-
-    from nuscope.analyze.crystal.reconstruction.chemistry import known_elements
-
-    known, found = known_elements(), set()
-    spellings = {
-        text.lower(): one
-        for one in known.values()
-        for text in (one.symbol, atomic_names[one.number])
-    }
-    spellings |= {"sulphur": known["S"], "aluminum": known["Al"], "cesium": known["Cs"]}
-    words = re.findall(r"[^\W\d_]+", given if isinstance(given, str) else " ".join(given))
-    for word in words:
-        parts = re.findall("[A-Z][a-z]?", word)
-        is_formula = "".join(parts) == word and all(part in known for part in parts)
-        if is_formula and (
-            (isinstance(given, str) and len(words) == 1) or word.lower() not in spellings
-        ):
-            found |= {known[part] for part in parts}
-        elif word.lower() in spellings:
-            found.add(spellings[word.lower()])
-        elif word.lower() != "and":
-            raise InvalidArgument(
-                f"{word[:40]!r} is no element that structure knows.", suggest(word, known)
-            )
-    if not found:
-        raise MissingInput(
-            "structure needs elements.", "Which elements are in the specimen?", ["elements"]
-        )
-    if len(found) > _MOST_ELEMENTS:
-        raise InvalidArgument(
-            f"One image cannot tell {len(found)} elements apart.",
-            f"Give at most {_MOST_ELEMENTS}, and leave out dopants.",
-        )
-    return sorted(found, key=lambda one: (one.electronegativity, -one.number))
-
-
-def _measure(image: Dataset, mode: str) -> tuple[list["Projection"], list[str]]:
-    import cv2
-
-    from nuscope.analyze.crystal import _periodic
-    from nuscope.analyze.crystal.kernels.indexing import cell_parameters
-    from nuscope.analyze.crystal.reconstruction.measuring import measure_projections
-    from nuscope.analyze.kernels.peaks import power_spectrum
-
-    values, step = _inputs.cleaned(image.array).astype(float), 10 * _inputs.pixel_size(image)[0]
-    # Pixels much finer than any probe only cost time.
-    merged = np.clip(
-        _FINEST_PIXEL_A // step, 1, np.maximum(np.array(values.shape) // 512, 1)
-    ).astype(int)
-    rows, columns = np.minimum(values.shape // merged, _LONGEST_PX)
-    values = cv2.resize(
-        values[: rows * merged[0], : columns * merged[1]],
-        (columns, rows),
-        interpolation=cv2.INTER_AREA,
-    )
-    power = power_spectrum(values)
-    found = _periodic.require_lattice(values, power, "lattice")
-    if found.rank < 2:
-        raise Declined(
-            "The fringes run one way only, so there is no cell.", "Give an image down a zone axis."
-        )
-    a, b, _ = cell_parameters(found.scaled(1 / (step * merged)).basis)
-    if not (_SIDES_A[0] < b < _SIDES_A[1] and a > _SIDES_A[0] / 2):
-        raise Declined(
-            f"A cell of {a:.3g} by {b:.3g} Å is outside {_SIDES_A[0]} to {_SIDES_A[1]} Å.",
-            "Check the pixel size; `calibrate` corrects it.",
-        )
-    origin = (merged - 1) / 2 * step
-    if found.box is not None:
-        values, origin = (
-            values[found.box],
-            origin + step * merged * [part.start for part in found.box],
-        )
-        power = power_spectrum(values)
-    return measure_projections(
-        values, power, found, step * merged, origin, mode
-    ), _periodic.lattice_warnings(found)
-
-
-def _direct(
-    image: Dataset, projections: list["Projection"], elements: list["Element"], mode: str
-) -> Result:
-    from nuscope.analyze.crystal._structure_report import report
-    from nuscope.analyze.crystal.reconstruction.heights import propose_layer
-    from nuscope.analyze.crystal.reconstruction.ranking import direct_answer
-
-    answer = direct_answer(projections, elements, mode)
-    if answer is None:
-        raise Declined(
-            "No filling of the columns with these elements matches their strengths.",
-            "Check the elements and the mode. The specimen must be a few atoms thick at most.",
-        )
-    layer = propose_layer(
-        answer.projection.cell, answer.projection.fit.at, answer.contents, answer.unseen, elements
-    )
-    return report(image, answer, layer, elements, mode)
-
-
-def _classic(
-    image: Dataset,
-    projections: list["Projection"],
-    elements: list["Element"],
-    mode: str,
-    library: str,
-) -> Result:
-    from nuscope.analyze.crystal._library import read_library
-    from nuscope.analyze.crystal._structure_report import report
-    from nuscope.analyze.crystal.reconstruction.matching import classic_answer
-
-    layers, unusable = read_library(library, {element.symbol for element in elements})
-    skipped = f"Left out {len(unusable)} unreadable or oversized files: {', '.join(unusable[:5])}."
-    matched = classic_answer(projections, layers, elements, mode)
-    if matched is None:
-        raise Declined(
-            f"None of the library's {len(layers)} structures of just these elements matches."
-            + f" {skipped}" * bool(unusable),
-            "Add the structure's CIF to the folder, or use the line direct.",
-        )
-    result = report(image, *matched, elements, mode)
-    result.values["match"] = Value(matched[0].ranked[0].source)
-    result.warnings += [skipped] * bool(unusable)
-    return result
-
-
-def _compared(
-    image: Dataset,
-    projections: list["Projection"],
-    elements: list["Element"],
-    mode: str,
-    library: str,
-) -> Result:
-    """The direct result, with what the library says beside it."""
-    direct = _direct(image, projections, elements, mode)
-    try:
-        classic = _classic(image, projections, elements, mode, library)
-    except Declined as refusal:
-        classic, differences = Result(), [refusal.message]
-    else:
-        ours, theirs = _summary(direct), _summary(classic)
-        differences = [
-            f"The {name} is {ours[name]} by direct and {theirs[name]} by classic."
-            for name in ours
-            if ours[name] != theirs[name]
-        ]
-    values = {"agree": Value(not differences), "differences": Value(differences)}
-    values |= {
-        f"classic_{name}": classic.values[name]
-        for name in ("formula", "confidence", "match")
-        if name in classic.values
-    }
-    return replace(
-        direct,
-        values=direct.values | values,
-        warnings=differences
-        + direct.warnings
-        + [note for note in classic.warnings if note.startswith("Left out")],
-        attachments=direct.attachments
-        | {f"classic-{name}": text for name, text in classic.attachments.items()},
-    )
-
-
-def _summary(result: Result) -> dict[str, str]:
-    return {
-        "formula": result.values["candidates"].value[0]["formula"],
-        "cell": "{:.3f} by {:.3f} nm".format(*(result.values[side].value for side in "ab")),
-        "plane group": result.values["plane_group"].value,
-        "filling of the columns": " | ".join(result.table["contents"]),
-    }
 
 
 @structure.figure

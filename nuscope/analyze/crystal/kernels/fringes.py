@@ -16,7 +16,7 @@ from nuscope.analyze.crystal.kernels.reflections import (
 from nuscope.analyze.kernels.peaks import power_spectrum, windowed
 
 _REFINED = 40
-_SHARED_NOISE = 1.2
+_SHARED_NOISE = 1.3
 _STUDENT_3 = 3.18 / 1.96  # four quarters give three degrees of freedom
 
 

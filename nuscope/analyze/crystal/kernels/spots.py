@@ -38,7 +38,7 @@ def spot_lattice(roots: np.ndarray, centre: np.ndarray) -> tuple[Lattice, np.nda
         return None
     middles = (at[one] + at[mate[one]]) / 2
     weaker = height[mate[one]]
-    error = np.hypot(size * noise / weaker, 0.01 * size)[:, None] * np.ones(2)
+    error = np.hypot(1.3 * size * noise / weaker, 0.01 * size)[:, None] * np.ones(2)
     pairs = Peaks(at[one] - middles, error, (height[one] * weaker), np.full(len(one), noise**2))
     pairs = pairs[np.argsort(-pairs.power, kind="stable")]
     pairs = pairs[np.hypot(*pairs.at.T) > 3 * size]

@@ -118,16 +118,20 @@ def _noise(power: np.ndarray, waves: np.ndarray, share: float) -> np.ndarray:
     return np.sqrt(np.mean(rings, axis=0) * noise_bandwidth(power.shape, share) / 2)
 
 
-def faint_superlattice(image: np.ndarray, power: np.ndarray, lattice: Lattice) -> Lattice:
+def faint_superlattice(
+    image: np.ndarray, power: np.ndarray, lattice: Lattice, *, expected: bool
+) -> Lattice:
     """The lattice, halved or thirded if the few reflections that this would add are there.
 
     Looking only where they must lie finds far fainter ones than a search of the spectrum does.
+    Less evidence will do if they are `expected`.
     """
     basis = reduced(lattice.basis)
     share = flat_taper(basis * image.shape / 2)
     if share == 1:
         return lattice
-    values, best, most = windowed(image, share), None, _SUPERLATTICE_EVIDENCE
+    values, best = windowed(image, share), None
+    most = _SUPERLATTICE_EVIDENCE / (3 if expected else 1)
     for fraction, other in _SUBDIVISIONS:
         waves = (np.mgrid[-2:3, -2:3].reshape(2, -1).T + fraction) @ basis
         if 0.5 in fraction:  # then both of each ± pair are among them

@@ -68,7 +68,7 @@ def plane_group(cell: np.ndarray, at: np.ndarray, kinds: np.ndarray, error: np.n
     places = np.column_stack([np.tile(fractions, (2, 1)), np.repeat([0, 0.1], len(fractions))])
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         found = spglib.get_symmetry_dataset(
-            (box, places, np.r_[2 * kinds[firm], 2 * kinds[firm] + 1]),
+            (box.tolist(), places.tolist(), np.r_[2 * kinds[firm], 2 * kinds[firm] + 1].tolist()),
             _TOLERANCE_A + 2 * error[firm].max(),
         )
     return _PLANE_GROUPS.get(found.number if found else 1, "p1")

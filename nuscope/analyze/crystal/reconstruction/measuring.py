@@ -13,6 +13,8 @@ from nuscope.analyze.crystal.reconstruction.folding import (
     faint_superlattice,
 )
 
+_LEAST_AREA_A2 = 5.1  # no layer repeats in less than graphene's 5.2
+
 
 @dataclass(frozen=True)
 class Projection:
@@ -48,11 +50,13 @@ def measure_projections(
     where the first pixel lies.
     """
     for _ in range(2):
-        lattice = faint_superlattice(image, power, lattice)
+        crowded = step.prod() / abs(np.linalg.det(lattice.basis)) < _LEAST_AREA_A2
+        lattice = faint_superlattice(image, power, lattice, expected=crowded)
     averaged = average_cell(image, power, lattice, step)
     moved = averaged.coefficients * np.exp(-2j * np.pi * averaged.waves @ origin)
     averaged = replace(averaged, coefficients=moved)
-    lattice, fit, found = lattice.scaled(1 / step), fit_cell(averaged, mode), []
+    lattice, fit = lattice.scaled(1 / step), fit_cell(averaged, mode)
+    found: list[Projection] = []
     while True:
         change = np.rint(np.linalg.inv(averaged.cell).T @ np.linalg.inv(lattice.basis))
         own = replace(lattice, basis=change @ lattice.basis, doubts=change @ lattice.doubts)
@@ -70,6 +74,8 @@ def _repeat(cell: np.ndarray, fit: CellFit) -> tuple[np.ndarray, np.ndarray] | t
 
     Of several, one that pairs like strengths and leaves the least slender cell.
     """
+    if abs(np.linalg.det(cell)) / 2 < _LEAST_AREA_A2:
+        return None, None
     choices = []
     for fraction in np.array([(0.5, 0.5), (0.5, 0), (0, 0.5)]):
         apart = distances(cell, fit.at + fraction @ cell, fit.at)
@@ -99,4 +105,4 @@ def _contrast(larger: Projection, cell: np.ndarray, fit: CellFit) -> np.ndarray:
         2 * np.array([strength[one] - strength[other], error]) / (strength[one] + strength[other])
     )
     paired = (apart.min(axis=1) < 0.3) & (one != other)
-    return np.where(paired, contrast, [[0], [0.4]])  # that has a likelihood of one
+    return np.where(paired, contrast, [[0.0], [0.4]])  # that has a likelihood of one

@@ -70,7 +70,7 @@ def weigh(found: Sequence[Hypothesis], weights: dict[str, float], mode: str) -> 
     shares = np.bincount(which, chances)
     order = np.argsort(-shares, kind="stable")
     agreeing = chances * (which == order[0])
-    chosen = np.bincount(owner, agreeing).argmax()
+    chosen = int(np.bincount(owner, agreeing).argmax())
     best, index = found[chosen], int(agreeing[owner == chosen].argmax())
     contents = best.candidates.contents
     columns = chances[owner == chosen] @ np.all(contents == contents[index], axis=2)
