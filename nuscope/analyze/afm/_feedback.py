@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from nuscope.analyze.afm.kernels.tracking import Tracking
 
 ACCEPTABLE = 0.3
-_NEAR_CEILING = 0.8
+_NEAR_CEILING, _NOTABLE_LAG = 0.8, 0.01
 _HALF_SCORE_ON_CEILING, _HALF_SCORE_OSCILLATION, _HALF_SCORE_BOW = 0.08, 0.15, 0.01
 
 
@@ -86,6 +86,13 @@ class Assessment:
             return Advice(
                 "The scanner's hysteresis shifts the middle of each line.",
                 "No feedback setting mends it. Use closed-loop scanning, or a smaller frame.",
+            )
+        if not self.blank and self.tracking.lag > _NOTABLE_LAG:
+            return Advice(
+                "No score is high, but trace and retrace are offset: the feedback may be late.",
+                "Raise the integral gain by 50 %. If the offset stays, it is the scanner's.",
+                "integral_gain",
+                1.5,
             )
         return Advice("No fault of the feedback was found.", "Keep the settings.")
 

@@ -142,8 +142,10 @@ def _doubts(
 
 @afm_assess.figure
 def _draw(figure: "Figure", result: Result) -> None:
-    figure.set_size_inches(11, 7.4)
-    panels = figure.subplot_mosaic("abc;def", height_ratios=(1.15, 1))
+    figure.set_size_inches(11, 6.6)
+    grid = figure.add_gridspec(2, 1)
+    panels = figure.add_subfigure(grid[0]).subplot_mosaic("abc")
+    panels |= figure.add_subfigure(grid[1]).subplot_mosaic("def")
     trace, retrace = result.extras["trace"], result.extras["retrace"]
     show_heights(panels["a"], trace, "Height, trace →")
     show_heights(panels["b"], retrace, "Height, retrace ←")
@@ -151,7 +153,7 @@ def _draw(figure: "Figure", result: Result) -> None:
         trace.array - retrace.array, name="Trace less retrace", unit=trace.unit
     )
     drawn = figures.show_image(panels["c"], third, cmap="coolwarm")
-    figure.colorbar(drawn, ax=panels["c"], label=third.unit or "", shrink=0.85)
+    panels["c"].figure.colorbar(drawn, ax=panels["c"], label=third.unit or "", shrink=0.85)
     panels["c"].set_title(third.name)
     _draw_line(panels["d"], trace, retrace)
     for name, colour, label in (
@@ -161,6 +163,8 @@ def _draw(figure: "Figure", result: Result) -> None:
         figures.show_curve(panels["e"], result.extras[name], color=colour, label=label)
     if result.extras["unshared"].array.any():
         panels["e"].set_yscale("log")
+        panels["e"].yaxis.set_major_formatter("{x:g}")
+        panels["e"].minorticks_off()
     panels["e"].set_title("Spectrum along the lines")
     panels["e"].locator_params("x", nbins=4)
     panels["e"].legend(fontsize=8)

@@ -150,7 +150,8 @@ class Nanonis(RemoteProbe):
         if name == "scan_size":
             frame["height"] *= value / frame[name]
             # Or the controller might keep the tip's speed, and change the rate unasked.
-            self._set_speed(*self._get("Scan.SpeedGet", "4fHf")[2:4], cancel=cancel)
+            forward_s, backward_s = self._get("Scan.SpeedGet", "4fHf")[2:4]
+            self._set_speed(forward_s, backward_s, cancel)
         self._set("Scan.FrameSet", "5f", *(frame | {name: value}).values(), cancel=cancel)
 
     def _set_speed(self, forward_s: float, backward_s: float, cancel: Event) -> None:
