@@ -54,9 +54,9 @@ def optics_of(
 
 def fitted_ctf(fit: Result) -> tuple[Optics, np.ndarray]:
     """The optics and the (u, v, angle, phase shift) in a result of `ctf` on one micrograph."""
-    if fit.op != "ctf" or fit.rows != 1:
+    if fit.rows != 1:
         raise InvalidArgument(
-            f"ctf is a result of {fit.op} with {fit.rows} rows.",
+            f"ctf has {fit.rows} rows.",
             "Give the result of the operation `ctf` on this one micrograph.",
         )
     optics = Optics(*(fit.values[name].value for name in ("voltage", "cs", "amplitude_contrast")))

@@ -90,7 +90,7 @@ def classify_2d(
     if not spectra.any():
         raise Declined("The particles are blank.", "Check the stack.")
     reach = min((max_shift_nm or 0.14 * width) / width, 0.3)
-    found = _largest_first(classify(disc, spectra, transfer, classes, reach))
+    found = _largest_first(classify(disc, spectra, transfer, classes, reach, particles.coverage))
 
     sizes = np.bincount(found.classes)
     averages = class_averages(particles, found, len(sizes)).astype(np.float32)

@@ -10,6 +10,7 @@ from nuscope.model.dataset import Dataset
 from nuscope.model.errors import Declined, InvalidArgument, MissingInput
 from nuscope.model.result import Result, Value
 from nuscope.model.spill import assemble
+from nuscope.seal.tracking import up_to_date
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -70,6 +71,7 @@ def extract(
     )
     optics = ellipses = None
     if ctf is not None:
+        _check_origin(micrograph, ctf, "ctf")
         optics, ellipse = _inputs.fitted_ctf(ctf)
         ellipses = np.tile(ellipse, (len(centres), 1))
         stack = _stacks.with_ctf(stack, optics, ellipses)
@@ -102,9 +104,28 @@ def _checked_picks(micrograph: Dataset, picks: Result | None, diameter_nm: float
                 ["diameter_nm"],
             )
         return pick(micrograph, diameter_nm)
-    if picks.op != "pick":
-        raise InvalidArgument(f"picks is a result of {picks.op}.", "Give the result of `pick`.")
+    _check_origin(micrograph, picks, "pick")
+    covered = picks.extras["avoided"].axes
+    for ours, theirs in zip(micrograph.axes, covered, strict=True):
+        if abs(ours.size * ours.scale / theirs.scale - theirs.size) > 2:
+            raise InvalidArgument(
+                "The picks are from a field of another size.", "Pick again on this image."
+            )
     return picks
+
+
+def _check_origin(micrograph: Dataset, earlier: Result, op: str) -> None:
+    """A filtered copy or another sum of the same movie will do; another exposure will not."""
+    if earlier.op != op:
+        raise InvalidArgument(f"A result of {earlier.op} was given.", f"Give the result of `{op}`.")
+    ours, theirs = (
+        {str(item.digest) for step in history.steps for item in step.outputs}
+        for history in (up_to_date(micrograph), earlier.provenance)
+    )
+    if not ours & theirs:
+        raise InvalidArgument(
+            f"The result of {op} is from another image.", f"Run `{op}` on this micrograph."
+        )
 
 
 @extract.figure

@@ -33,6 +33,7 @@ def pick(
     """Find particles in a cryo-EM micrograph, with no template, away from carbon and dirt.
 
     Maxima of a blob filter of the particles' size were scored against the noise between them.
+    The first picks set the weights of mass, outline and texture for a second search.
     Wide areas of another level or texture, ridges, and blobs far stronger than the typical
     particle were left out.
     """
@@ -75,7 +76,9 @@ def pick(
         "backdrop": figures.backdrop(micrograph, max(picks.avoided.shape)),
         "avoided": micrograph.derive(picks.avoided, coarse, name="avoided"),
     }
-    columns = {"rlnCoordinateX": x, "rlnCoordinateY": y, "rlnAutopickFigureOfMerit": picks.scores}
+    # Rounded here, since RELION would round down.
+    columns = {"rlnCoordinateX": np.rint(x), "rlnCoordinateY": np.rint(y)}
+    columns["rlnAutopickFigureOfMerit"] = picks.scores
     star = {"coordinates.star": _star.star_text(coordinates=columns)}
     return Result(values, table, None, warnings, extras, star)
 

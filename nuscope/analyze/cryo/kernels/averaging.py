@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -32,6 +33,16 @@ class Particles:
     def box(self) -> int:
         return self.stacks[0].shape[-1]
 
+    @cached_property
+    def coverage(self) -> float:
+        """The share of the box that holds noise: below 1 if the particles were masked."""
+        sample = np.asarray(self.stacks[0][:100], np.float32)
+        variance = np.mean((sample - sample[:, :1, :1]) ** 2, axis=0)
+        full = float(np.percentile(variance, 85))
+        if not full or variance[:3, :3].max() > 0.02 * full:
+            return 1.0
+        return float(np.minimum(variance / full, 1).mean())
+
     def chunks(self) -> Iterator[tuple[slice, np.ndarray]]:
         """Normalised images, with their rows among all particles."""
         step, done = max(_CHUNK_PIXELS // self.box**2, 1), 0
@@ -39,9 +50,7 @@ class Particles:
             for start in range(0, len(stack), step):
                 images = np.asarray(stack[start : start + step], np.float32)
                 images = images - images.mean(axis=(1, 2), keepdims=True)
-                # Where particles were masked, the corners say nothing of the noise.
-                is_masked = images[:, :2, :2].std(axis=(1, 2)).max() < 1e-3 * images.std()
-                diameter = 0 if is_masked else self.mask_share * self.box
+                diameter = self.mask_share * self.box if self.coverage == 1 else 0
                 yield slice(done, done := done + len(images)), normalised(images, diameter)
 
     def transfer(self, rows: slice, y: np.ndarray, x: np.ndarray) -> np.ndarray:

@@ -40,10 +40,15 @@ class _Mixture:
     """The classes' running sums, by fold, and every particle's latest fit."""
 
     def __init__(
-        self, disc: FourierDisc, spectra: np.ndarray, transfer: np.ndarray, reach: float
+        self,
+        disc: FourierDisc,
+        spectra: np.ndarray,
+        transfer: np.ndarray,
+        reach: float,
+        coverage: float,
     ) -> None:
         self.disc, self.reach = disc, reach
-        self.power = disc.ring_means(np.mean(np.abs(spectra) ** 2, axis=0))
+        self.power = disc.ring_means(np.mean(np.abs(spectra) ** 2, axis=0)) / coverage
         self.power = np.maximum(self.power, 1e-4 * self.power.max())
         self.noise = self.power.copy()
         self.weighted = spectra * transfer
@@ -181,14 +186,22 @@ def _summit(around: np.ndarray) -> np.ndarray:
 
 
 def classify(
-    disc: FourierDisc, spectra: np.ndarray, transfer: np.ndarray, classes: int, reach: float
+    disc: FourierDisc,
+    spectra: np.ndarray,
+    transfer: np.ndarray,
+    classes: int,
+    reach: float,
+    coverage: float,
 ) -> Assignment:
-    """`spectra` and the CTFs `transfer` are (particle, coefficient); `reach` is the most shift."""
+    """`spectra` and the CTFs `transfer` are (particle, coefficient).
+
+    `reach` is the largest shift and `coverage` the area that holds noise, as shares of the box.
+    """
     rng, count = np.random.default_rng(0), len(spectra)
     trained, rest = np.split(rng.permutation(count), [min(count, max(1500, 120 * classes))])
     folds = [trained[fold::_FOLDS] for fold in range(_FOLDS)]
     spare = max(min(max(12 - classes, 4), count // 20 - classes), 0)
-    mixture = _Mixture(disc, spectra, transfer, reach)
+    mixture = _Mixture(disc, spectra, transfer, reach, coverage)
     mixture.seed(classes + spare, folds, rng)
     rounds = _ROUNDS_TO_FORM + spare + _ROUNDS_TO_SETTLE
     for done in range(rounds):

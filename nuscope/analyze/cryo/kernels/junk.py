@@ -37,7 +37,9 @@ def _plateaus(values: np.ndarray, size: float, least: float) -> np.ndarray:
     scale = _GREYS_A_SIGMA / (robust_sigma(smooth[::3, ::3]) + 1e-6 * np.ptp(smooth) + 1e-30)
     grey = (smooth - np.median(smooth[::3, ::3])) * scale
     step = max(round(size / 3), 1)
-    median = cv2.medianBlur(np.uint8(np.clip(grey + 128, 0, 255)), 2 * round(size) + 1)
+    reach = round(size)
+    mirrored = np.pad(np.uint8(np.clip(grey + 128, 0, 255)), reach, "reflect")
+    median = cv2.medianBlur(mirrored, 2 * reach + 1)[reach:-reach, reach:-reach]
     residual, scatter = _off_trend(median[::step, ::step].astype(float))
     off = cv2.resize(residual, None, fx=step, fy=step)[: len(values), : values.shape[1]]
     odd = np.abs(off) > max(_OUTLYING * scatter, least * scale)

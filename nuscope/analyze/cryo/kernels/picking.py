@@ -1,7 +1,8 @@
 """Finding particles of a known size without a template.
 
 A blob filter of the particles' size is scored against the noise that the same filter leaves
-between them, so coloured noise raises no false alarms. Work is on a binned copy.
+between them, so coloured noise raises no false alarms. The first picks then show which mixture of
+mass, outline and fine detail sets these particles apart best. Work is on a binned copy.
 """
 
 from dataclasses import dataclass
@@ -16,9 +17,10 @@ from nuscope.analyze.kernels.peaks import local_maxima, refine_maxima
 _WORKING_DIAMETER_PX = 14
 _BLOB, _SURROUND = 0.2, 0.7  # Gaussian widths, in diameters
 _LEAST_DISTANCE, _BORDER = 0.75, 0.35
-_FALSE_ALARMS = 0.05  # expected in an image of noise
+_LEAST_EXAMPLES = 12
+_FALSE_ALARMS = 0.01  # expected in an image of noise
 _LEAST_SCORE, _LEAST_SHARE = 3.0, 0.45
-_MOST_STRENGTH = 2.2  # times the typical particle's
+_MOST_STRENGTH = {1: 2.0, 2: 3.0}  # times the typical particle's, by the filter's size
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,11 @@ def find_particles(
         dark = bool(_skew(_response(small, clean, size)[clean]) < 0)
     sign = -1 if dark else 1
     avoided = trials[sign]
-    places, scores, level = _scored(sign * small, ~avoided, size, threshold)
+    features = [sign * small, *_features(sign * small, texture, size)]
+    image = features[0]
+    for _ in range(2):
+        image = _best_mixture(features, image, ~avoided, size)
+    places, scores, level = _scored(image, ~avoided, size, threshold)
     return Picks((places + 0.5) * binning - 0.5, scores, level, dark, avoided, binning)
 
 
@@ -94,9 +100,39 @@ def _without_contaminants(image: np.ndarray, avoided: np.ndarray, size: float) -
     places = np.rint(_scored(image, ~avoided, size, None)[0]).astype(int)
     if len(places) < 3:
         return avoided
-    response = _response(image, ~avoided, size)
-    typical = np.median(cv2.dilate(response, np.ones((5, 5), np.uint8))[tuple(places.T)])
-    return avoided | junk.grown(response > _MOST_STRENGTH * typical, 0.9 * size)
+    dirt = np.zeros_like(avoided)
+    for scale, most in _MOST_STRENGTH.items():
+        response = _response(image, ~avoided, scale * size)
+        heights = cv2.dilate(response, np.ones((5, 5), np.uint8))[tuple(places.T)]
+        typical = float(np.median(heights))
+        dirt |= response > max(most * typical, typical + 4 * robust_sigma(heights))
+    return avoided | junk.grown(dirt, 0.75 * size)
+
+
+def _features(image: np.ndarray, texture: np.ndarray, size: float) -> list[np.ndarray]:
+    """Defocus moves a particle's contrast to its outline and its detail, in which it is sought too."""
+    fine, middle, coarse = (cv2.GaussianBlur(image, (0, 0), size / n) for n in (24, 9, 4))
+    bands = (fine - middle, middle - coarse)
+    return [bands[1], *(np.abs(band) for band in bands), texture]
+
+
+def _best_mixture(
+    features: list[np.ndarray], current: np.ndarray, valid: np.ndarray, size: float
+) -> np.ndarray:
+    """Fisher's discriminant between the picks in `current` and the ice between them."""
+    places, scores, level = _scored(current, valid, size, None)
+    if len(places) < _LEAST_EXAMPLES and not (len(scores) and np.median(scores) > 1.5 * level):
+        places = _scored(current, valid, size, _LEAST_SCORE - 0.5)[0]
+    at = np.rint(places).astype(int)
+    between = valid & ~junk.discs(valid.shape, at, 0.55 * size)
+    if len(at) < _LEAST_EXAMPLES or between.mean() < 0.05:
+        return current
+    responses = np.array([_response(feature, valid, size) for feature in features])
+    responses /= (scales := responses[:, valid].std(axis=1) + 1e-30)[:, None, None]
+    particles, ice = responses[:, at[:, 0], at[:, 1]], responses[:, between]
+    scatter = np.cov(ice) + 0.5 * np.cov(particles) + 0.01 * np.eye(len(features))
+    weights = np.linalg.solve(scatter, np.median(particles, axis=1) - np.median(ice, axis=1))
+    return np.tensordot(np.float32(weights / scales), np.array(features), 1)
 
 
 def _scored(
@@ -114,7 +150,8 @@ def _scored(
         noise = _noise_between(image, between, size) or noise
         sure = heights[heights > certain * noise] / (noise + 1e-30)
         level = certain
-        if len(sure) >= 5:
+        # Peaks of noise crowd just above any level; particles stand clear of it.
+        if len(sure) >= max(5, 0.25 * np.sum(heights > _LEAST_SCORE * noise)):
             level = max(_LEAST_SHARE * float(np.median(sure)), _LEAST_SCORE)
     level = level if threshold is None else threshold
     margin = _BORDER * size

@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import nuscope
+from fixtures.cryo import as_dataset, atlas, noise
+from nuscope.analyze.figures import png
+from nuscope.model.errors import Declined, MissingInput
+
+
+@settings(max_examples=6)
+@given(st.floats(0, 90), st.floats(55, 80))
+def test_squares_are_found_classed_and_measured(turn, pitch):
+    image, places, kinds, ice = atlas(2, 640, pitch, turn, counts=500)
+    table = nuscope.analyze.atlas_qc(as_dataset(image, 1), 320).table
+    distances = np.linalg.norm(places[:, None] - np.c_[table["y_nm"], table["x_nm"]], axis=2)
+    rows = distances.argmin(axis=1)
+    assert np.mean((distances.min(axis=1) < 3) & (table["status"][rows] == kinds)) >= 0.95
+    good = kinds == "good"
+    assert table["thickness_nm"][rows][good] == pytest.approx(ice[good], rel=0.1)
+    assert (np.diff(table["thickness_nm"][table["status"] == "good"]) >= 0).all()
+
+
+def even_grid(transmissions):
+    window = np.pad(np.ones((30, 30)), 8)
+    return as_dataset(np.random.default_rng(0).poisson(900 * np.kron(transmissions, window)), 1)
+
+
+def test_without_an_empty_square_the_vacuum_is_asked_for():
+    image = even_grid(np.full((5, 5), 0.7))
+    with pytest.raises(MissingInput, match="vacuum"):
+        nuscope.analyze.atlas_qc(image, 300)
+    result = nuscope.analyze.atlas_qc(image, 300, empty_level=900)
+    assert result.values["median_thickness"].value == pytest.approx(107, abs=1)
+    assert result.values["good"].value == 25 and png(result, 300)
+
+
+def test_an_opaque_square_is_counted_but_not_measured():
+    transmissions = np.full((5, 5), 0.7)
+    transmissions[0, 0], transmissions[2, 2] = 1, 0
+    table = nuscope.analyze.atlas_qc(even_grid(transmissions), 300).table
+    assert table["status"][-2:].tolist() == ["broken", "opaque"]
+    assert np.isnan(table["thickness_nm"][-1])
+
+
+@pytest.mark.parametrize(
+    "image", [noise(np.random.default_rng(0), (300, 300), True), np.ones((99, 99))]
+)
+def test_no_mesh_is_declined(image):
+    with pytest.raises(Declined, match="no mesh"):
+        nuscope.analyze.atlas_qc(as_dataset(image, 1), 300)

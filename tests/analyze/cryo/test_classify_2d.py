@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+
+import nuscope
+from fixtures.cryo import OPTICS, as_dataset, molecule, particle_stack, projection, purity
+from nuscope.model.errors import Declined, InvalidArgument
+
+
+def test_views_are_sorted_aligned_and_corrected():
+    stack, truth = particle_stack(5, 150, 40, 0.1, views=3)
+    first, second = (as_dataset(part, 0.4) for part in np.split(stack, 2))
+    result = nuscope.analyze.classify_2d(
+        first, 3, defocus_nm=truth["defocus"], more_stacks=[second], **OPTICS
+    )
+    classes = result.table["class"]
+    assert purity(classes, truth["view"]) >= 0.95
+    assert result.values["confident_classes"].value == 3
+    view = np.bincount(truth["view"][classes == 0]).argmax()
+    turns = np.exp(1j * np.radians(truth["turn"] - result.table["angle_deg"]))[classes == 0]
+    assert abs(turns.mean()) > 0.95
+    clean = projection(molecule(5), view, 40, 0.62 * 40, np.degrees(np.angle(turns.mean())))
+    assert np.corrcoef(clean.ravel(), result.data.array[0].ravel())[0, 1] > 0.75
+
+
+@pytest.mark.parametrize("masked", [False, True])
+def test_noise_gives_no_confident_class(masked):
+    stack = particle_stack(1, 120, 24, 0, coloured=True)[0]
+    if masked:
+        stack *= np.hypot(*np.mgrid[-12:12, -12:12]) < 9
+    result = nuscope.analyze.classify_2d(as_dataset(stack, 0.4), 3)
+    assert result.values["confident_classes"].value == 0
+    assert "No class is confident" in result.warnings[0]
+
+
+def test_bad_stacks_are_named():
+    stack = as_dataset(np.zeros((20, 24, 24)), 0.4)
+    with pytest.raises(Declined, match="too few"):
+        nuscope.analyze.classify_2d(stack, 10)
+    with pytest.raises(Declined, match="blank"):
+        nuscope.analyze.classify_2d(stack)
+    with pytest.raises(InvalidArgument, match="one for each"):
+        nuscope.analyze.classify_2d(stack, defocus_nm=[1000, 2000], **OPTICS)
+    with pytest.raises(Declined, match="square boxes"):
+        nuscope.analyze.classify_2d(as_dataset(np.zeros((20, 24, 30)), 0.4))

@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+
+import nuscope
+from fixtures.cryo import as_dataset, f1_score, micrograph, noise
+from nuscope.analyze.figures import png
+from nuscope.model.errors import Declined, InvalidArgument, MissingInput
+
+
+@pytest.mark.parametrize(
+    ("sign", "scene"),
+    [
+        (1, {}),
+        (-1, {}),
+        (1, {"junk": True}),
+        (-1, {"junk": True, "defocus": 0}),
+        (1, {"count": 12}),
+    ],
+)
+def test_finds_the_particles(sign, scene):
+    image, truth = micrograph(3, 1024, 0.25, 12, **({"count": 100} | scene))
+    result = nuscope.analyze.pick(as_dataset(sign * image + 50, 0.25), 12)
+    found = np.c_[result.table["y_nm"], result.table["x_nm"]] / 0.25
+    assert f1_score(found, truth, within=14) >= 0.95
+    assert result.values["dark"].value == (sign == 1)
+
+
+@pytest.mark.parametrize("coloured", [False, True])
+def test_noise_gives_nothing(coloured):
+    blank = as_dataset(noise(np.random.default_rng(1), (1024, 1024), coloured), 0.25)
+    result = nuscope.analyze.pick(blank, 10)
+    assert result.rows == 0 and "Nothing" in result.warnings[0]
+    assert png(result, 300)
+    with pytest.raises(Declined, match="None of the 0 picks"):
+        nuscope.analyze.extract(blank, result)
+
+
+def test_the_size_is_asked_for_and_checked():
+    blank = as_dataset(np.zeros((256, 256)), 0.25)
+    for operation in (nuscope.analyze.pick, nuscope.analyze.extract):
+        with pytest.raises(MissingInput, match="diameter"):
+            operation(blank)
+    with pytest.raises(InvalidArgument, match="not in Å"):
+        nuscope.analyze.pick(blank, 120)
+    assert nuscope.analyze.pick(blank, 8).rows == 0
+
+
+def test_extracted_particles_are_bright_centred_and_normalised():
+    image = as_dataset(micrograph(4, 512, 0.25, 10, 30, snr=0.3, defocus=0)[0], 0.25)
+    result = nuscope.analyze.extract(image, diameter_nm=10, box_px=64, rescale_px=32)
+    stack, radius = result.data.array, np.hypot(*np.mgrid[-16:16, -16:16])
+    assert stack.shape[1:] == (32, 32) and result.data.axes[2].scale == 0.5
+    assert stack[:, radius > 10].std(axis=1) == pytest.approx(1, abs=1e-3)
+    mean = stack.mean(axis=0).clip(0) ** 2
+    assert np.sum(np.mgrid[:32, :32] * mean, axis=(1, 2)) / mean.sum() == pytest.approx(16, abs=0.5)
+    assert stack[:, radius < 5].mean() > 1 and png(result, 300)
+
+
+def test_picks_of_another_micrograph_are_refused():
+    one, other = (as_dataset(micrograph(seed, 384, 0.25, 10, 15)[0], 0.25) for seed in (1, 2))
+    with pytest.raises(InvalidArgument, match="another image"):
+        nuscope.analyze.extract(one, nuscope.analyze.pick(other, 10))
+    with pytest.raises(InvalidArgument, match="not the result"):
+        nuscope.analyze.extract(one, other)
