@@ -10,7 +10,7 @@ import numpy as np
 
 from nuscope.analyze import catalog
 from nuscope.model.dataset import Axis, Dataset, spacing
-from nuscope.model.display import bar_length as bar_length
+from nuscope.model.display import bar_length
 from nuscope.model.display import contrast_limits as contrast_limits
 from nuscope.model.errors import InvalidArgument
 from nuscope.model.result import Result
@@ -73,6 +73,11 @@ def show_image(axes: "Axes", dataset: Dataset, **style: Any) -> Any:
     return drawn
 
 
+def show_backdrop(axes: "Axes", picture: Dataset, **style: Any) -> Any:
+    """Draw an 8-bit picture, such as a `backdrop`, with the grey levels that it has."""
+    return show_image(axes, picture, vmin=0, vmax=255, **style)
+
+
 def overlay(mask: np.ndarray, colour: str = ACCENT) -> np.ndarray:
     """A mask as a picture that is transparent elsewhere."""
     return mask[..., None] * np.frombuffer(bytes.fromhex(f"{colour[1:]}ff"), np.uint8)
@@ -108,6 +113,16 @@ def draw_data(figure: "Figure", dataset: Dataset) -> None:
     else:
         show_image(axes, backdrop(dataset, 1600))
         figure.set_size_inches(7, 7 * min(max(axes.get_data_ratio(), 0.3), 1.2))
+
+
+def draw_before_and_after(figure: "Figure", result: Result) -> None:
+    """The figure of a filter that keeps a `backdrop` of its input."""
+    assert result.data is not None
+    before, after = figure.subplots(1, 2)
+    show_backdrop(before, result.extras["backdrop"])
+    show_backdrop(after, backdrop(result.data))
+    before.set_title("input")
+    after.set_title(result.op.replace("_", " "))
 
 
 def png(content: Dataset | Result, width_px: int = 1650) -> bytes:

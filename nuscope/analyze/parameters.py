@@ -28,6 +28,9 @@ def Param(help: str, unit: str | None = None, **bounds: Any) -> Any:
     return Field(description=help, json_schema_extra={"unit": unit} if unit else None, **bounds)
 
 
+Voltage = Annotated[float | None, Param("The beam's, if not in the file.", "kV", ge=1, le=3000)]
+
+
 def data_of(content: Any) -> Dataset:
     """The dataset that an operation works on."""
     if isinstance(content, Dataset):

@@ -1,7 +1,7 @@
 """A verdict as text."""
 
 from nuscope.cli.output import aligned
-from nuscope.seal.identity import fingerprint
+from nuscope.seal.person import fingerprint
 from nuscope.seal.report import Report
 
 _STAGES_SHOWN = 20

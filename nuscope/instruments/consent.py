@@ -13,7 +13,7 @@ from threading import Lock
 
 from nuscope.instruments.outcomes import NeedsApproval
 from nuscope.model.errors import InvalidArgument
-from nuscope.seal.identity import home
+from nuscope.seal.home import home
 
 VALID_S = 600
 MAX_WAITING = 32

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from nuscope.model.dataset import Dataset
+from nuscope.seal.finding import SEALED_ENDINGS
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,6 @@ FORMATS = (
     Format("NumPy", (".npy",), "npy", "a bare array"),
     FOLDER,
 )
-SEALED_ENDINGS = (".h5", ".hdf5", ".nxs")
 _BY_ENDING = {ending: known for known in FORMATS for ending in known.endings}
 
 
@@ -80,3 +80,8 @@ def format_of(path: Path) -> Format | None:
     """The format that a file's name says it has. Nanoscope numbers its files: .000, .001, ..."""
     ending = path.suffix.lower()
     return _BY_ENDING.get(".spm" if re.fullmatch(r"\.\d{3}", ending) else ending)
+
+
+def is_data_file(path: Path) -> bool:
+    """Whether its name says that it is sealed, or of a format that we read."""
+    return format_of(path) is not None or path.suffix.lower() in SEALED_ENDINGS

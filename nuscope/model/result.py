@@ -10,6 +10,9 @@ from nuscope.model.errors import InvalidArgument
 from nuscope.model.jsonable import plain
 from nuscope.model.provenance import Provenance
 
+Z95 = 1.959964
+"""The standard errors that a normal 95 % interval reaches either way."""
+
 
 @dataclass(frozen=True)
 class Value:
@@ -27,7 +30,12 @@ class Value:
     @classmethod
     def normal(cls, value: float, standard_error: float, unit: str | None = None) -> "Value":
         """A value whose error is normally distributed."""
-        return cls(value, unit, (value - 1.96 * standard_error, value + 1.96 * standard_error))
+        return cls.within(value, Z95 * standard_error, unit)
+
+    @classmethod
+    def within(cls, value: float, half_width: float, unit: str | None = None) -> "Value":
+        """A value whose interval reaches equally far either way."""
+        return cls(value, unit, (value - half_width, value + half_width))
 
     def to_json(self) -> dict[str, Any]:
         return {"value": self.value, "unit": self.unit, "ci95": plain(self.ci95)}

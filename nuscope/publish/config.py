@@ -7,7 +7,7 @@ from typing import Self
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from nuscope.model.errors import InvalidArgument
-from nuscope.seal.identity import home
+from nuscope.seal.home import home
 
 
 class Section(BaseModel):

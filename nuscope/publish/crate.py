@@ -14,7 +14,7 @@ from nuscope.model.provenance import Item
 from nuscope.publish.licences import Licence
 from nuscope.publish.subject import Subject
 from nuscope.seal.envelope import AUTHOR
-from nuscope.seal.identity import fingerprint
+from nuscope.seal.person import fingerprint
 from nuscope.seal.report import Signer
 
 _PROFILE = "https://w3id.org/ro/wfrun/process/0.5"

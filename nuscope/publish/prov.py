@@ -10,7 +10,7 @@ from prov.model import PROV, ProvDocument, ProvEntity
 from nuscope.model.provenance import Item
 from nuscope.publish.subject import Subject
 from nuscope.seal.envelope import AUTHOR
-from nuscope.seal.identity import fingerprint
+from nuscope.seal.person import fingerprint
 from nuscope.seal.report import Signer
 
 

@@ -8,7 +8,8 @@ import rfc8785
 from cryptography.exceptions import InvalidSignature
 
 from nuscope.model.provenance import now
-from nuscope.seal.identity import Identity, Person, fingerprint, parse_key
+from nuscope.seal.identity import Identity
+from nuscope.seal.person import Person, fingerprint, parse_key
 from nuscope.seal.statement import IN_TOTO
 
 PAYLOAD_TYPE = "application/vnd.in-toto+json"

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-HDF5_ENDINGS = (".h5", ".hdf5", ".nxs")
+SEALED_ENDINGS = (".h5", ".hdf5", ".nxs")
 
 
 def files_under(folder: Path) -> Iterator[Path]:
@@ -17,7 +17,7 @@ def files_under(folder: Path) -> Iterator[Path]:
 
 
 def may_be_sealed(path: Path) -> bool:
-    return path.suffix.lower() in (*HDF5_ENDINGS, ".hspy")
+    return path.suffix.lower() in (*SEALED_ENDINGS, ".hspy")
 
 
 def sealed_candidates(path: Path) -> list[Path]:

@@ -1,102 +1,18 @@
 """A person's signing key. Only the command line creates one: people sign, agents don't."""
 
 import base64
-import hashlib
 import json
 import os
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from nuscope.model.errors import AlreadyExists, InvalidArgument, Refused, Unreadable
+from nuscope.model.errors import AlreadyExists, Refused, Unreadable
 from nuscope.seal.atomic import atomic_write
+from nuscope.seal.home import home
 from nuscope.seal.passphrase import lock, unlock
-
-_SSH_PREFIX = b"\0\0\0\x0bssh-ed25519\0\0\0\x20"
-MAX_NAME = 200
-_HOME: ContextVar[Path | None] = ContextVar("home", default=None)
-
-
-def home() -> Path:
-    """The folder of the user's key, trust list and configuration."""
-    config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-    return _HOME.get() or Path(os.environ.get("NUSCOPE_HOME") or config / "nuscope-skills")
-
-
-@contextmanager
-def other_home(folder: Path) -> Iterator[None]:
-    """Run a block with another key and trust list, leaving the user's own untouched."""
-    token = _HOME.set(folder)
-    try:
-        yield
-    finally:
-        _HOME.reset(token)
-
-
-def key_text(key: Ed25519PublicKey) -> str:
-    """A public key as OpenSSH writes it."""
-    return "ssh-ed25519 " + base64.b64encode(_SSH_PREFIX + key.public_bytes_raw()).decode()
-
-
-def key_from_raw(encoded: str) -> str:
-    """A public key given as the base64 of its 32 bytes, as NUScope 0.5 does, in our spelling."""
-    return key_text(Ed25519PublicKey.from_public_bytes(base64.b64decode(encoded, validate=True)))
-
-
-def parse_key(text: str) -> Ed25519PublicKey:
-    """The inverse of `key_text`. Raises ValueError for any other spelling."""
-    key = Ed25519PublicKey.from_public_bytes(base64.b64decode(text.partition(" ")[2])[-32:])
-    if key_text(key) != text:
-        raise ValueError("not an ssh-ed25519 public key")
-    return key
-
-
-def fingerprint(public_key: str) -> str:
-    """As `ssh-keygen -l` prints it."""
-    digest = hashlib.sha256(base64.b64decode(public_key.partition(" ")[2])).digest()
-    return "SHA256:" + base64.b64encode(digest).decode().rstrip("=")
-
-
-def normal_name(text: str) -> str:
-    name = " ".join(text.split())
-    if not name or len(name) > MAX_NAME or not name.isprintable():
-        raise InvalidArgument(
-            "That is no usable name.", f"Give 1 to {MAX_NAME} printable characters."
-        )
-    return name
-
-
-def normal_orcid(text: str) -> str:
-    """An ORCID iD as 0000-0002-1825-0097, once its ISO 7064 check digit is right."""
-    bare = re.sub(r"(?i)^(https?://)?(www\.)?orcid\.org/|[\s\-–/]", "", text.strip()).upper()
-    if not re.fullmatch(r"[0-9]{15}[0-9X]", bare):
-        raise InvalidArgument(f"{text!r} is not an ORCID iD.", "Give it as 0000-0002-1825-0097.")
-    total = 0
-    for digit in bare[:15]:
-        total = (total + int(digit)) * 2
-    if "0123456789X"[(12 - total % 11) % 11] != bare[15]:
-        raise InvalidArgument(
-            f"The check digit of the ORCID iD {text} is wrong.", "Copy it again from orcid.org."
-        )
-    return "-".join(bare[at : at + 4] for at in range(0, 16, 4))
-
-
-@dataclass(frozen=True)
-class Person:
-    """The public half of an identity."""
-
-    name: str
-    orcid: str | None
-    public_key: str
-
-    def to_json(self) -> dict[str, Any]:
-        return vars(self) | {"fingerprint": fingerprint(self.public_key)}
+from nuscope.seal.person import Person, key_text, normal_name, normal_orcid, parse_key
 
 
 @dataclass(frozen=True)

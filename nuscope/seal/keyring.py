@@ -7,10 +7,10 @@ from pathlib import Path
 
 from nuscope.model.errors import InvalidArgument, MissingInput, Refused, Unreadable
 from nuscope.seal.atomic import atomic_write, exclusively
-from nuscope.seal.identity import (
+from nuscope.seal.home import home
+from nuscope.seal.person import (
     Person,
     fingerprint,
-    home,
     key_from_raw,
     normal_name,
     normal_orcid,

@@ -15,7 +15,7 @@ from nuscope.model.provenance import Ancestor
 from nuscope.seal import manifest
 from nuscope.seal.ancestry import MALFORMED
 from nuscope.seal.envelope import Signature
-from nuscope.seal.identity import Person, key_from_raw, parse_key
+from nuscope.seal.person import Person, key_from_raw, parse_key
 from nuscope.seal.report import Report, Signer, standing
 from nuscope.seal.trust import TrustList
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from nuscope.seal.envelope import Signature
-from nuscope.seal.identity import Person
+from nuscope.seal.person import Person
 
 Status = Literal["trusted", "tampered", "unreadable", "unknown-signer", "unsigned", "unsealed"]
 EXIT_CODES: dict[Status, int] = {

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nuscope.seal.envelope import Signature
-from nuscope.seal.identity import Person, fingerprint, home, own_person
+from nuscope.seal.home import home
+from nuscope.seal.identity import own_person
+from nuscope.seal.person import Person, fingerprint
 from nuscope.seal.report import Signer
 
 TRUSTED, REVOKED = "allowed_signers", "revoked_signers"

@@ -12,7 +12,7 @@ from nuscope.model.caller import PathLike, locate
 from nuscope.model.errors import InvalidArgument, Tampered, Unreadable
 from nuscope.seal import manifest
 from nuscope.seal.ancestry import Ancestry, check_ancestry, is_history
-from nuscope.seal.finding import HDF5_ENDINGS
+from nuscope.seal.finding import SEALED_ENDINGS
 from nuscope.seal.layout import PROVENANCE
 from nuscope.seal.manifest import SIGNATURES, STATEMENT, Survey
 from nuscope.seal.opening import open_hdf5
@@ -111,11 +111,11 @@ def _open_sealed(path: Path) -> h5py.File | None:
     if not path.stat().st_size:
         raise Unreadable("The file is empty.", "Copy it again from its source.")
     with path.open("rb") as stream:
-        claims_hdf5 = stream.read(8) == _HDF5_MAGIC or path.suffix.lower() in HDF5_ENDINGS
+        claims_hdf5 = stream.read(8) == _HDF5_MAGIC or path.suffix.lower() in SEALED_ENDINGS
     if not (claims_hdf5 or h5py.is_hdf5(path)):
         return None
     # A vendor's file is opened as its reader will open it, perhaps on another thread.
-    file = open_hdf5(path, locking=False if path.suffix.lower() in HDF5_ENDINGS else None)
+    file = open_hdf5(path, locking=False if path.suffix.lower() in SEALED_ENDINGS else None)
     sealed = False
     try:
         sealed = any(_has_link(file, mark) for mark in (*_MARKS, _LEGACY_MARK))

@@ -11,7 +11,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
-from nuscope.io.formats import SEALED_ENDINGS, format_of
+from nuscope.io.formats import is_data_file
 from nuscope.model.caller import PathLike, calling, locate, progress
 from nuscope.model.errors import Cancelled, InvalidArgument, NuscopeError, Unreadable
 from nuscope.model.result import Result
@@ -95,7 +95,7 @@ class Batch:
             for name in sorted(names):
                 path = Path(parent, name)
                 if name[0] != "." and fnmatch(name.lower(), self.pattern):
-                    if format_of(path) or path.suffix.lower() in SEALED_ENDINGS:
+                    if is_data_file(path):
                         yield path
                     else:
                         self._passed_over.add(name)

@@ -9,7 +9,8 @@ from nuscope.analyze import figures
 from nuscope.io.tables import write_csv
 from nuscope.model.errors import AlreadyExists
 from nuscope.registry.location import bundled
-from nuscope.seal.identity import create_identity, other_home
+from nuscope.seal.home import other_home
+from nuscope.seal.identity import create_identity
 from nuscope.seal.verification import verify
 from nuscope.workflows.runner import run
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from nuscope.analyze import catalog
-from nuscope.io.formats import SEALED_ENDINGS, format_of
+from nuscope.io.formats import is_data_file
 from nuscope.io.loading import Signal, load, open_file
 from nuscope.model.caller import PathLike, locate
 from nuscope.model.dataset import Dataset
@@ -72,7 +72,7 @@ def folder_entries(folder: Path, pattern: str = "*") -> list[dict[str, Any]]:
                 locate(entry.path)
             if entry.is_dir():
                 entries.append({"name": entry.name, "folder": True})
-            elif format_of(name) or name.suffix.lower() in SEALED_ENDINGS:
+            elif is_data_file(name):
                 entries.append({"name": entry.name, "bytes": entry.stat().st_size})
         except (Refused, OSError):  # a link that leads outside, or nowhere
             continue

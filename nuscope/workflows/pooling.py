@@ -67,5 +67,5 @@ def means(files: Sequence[Mapping[str, Mapping[str, Any]]]) -> dict[str, Value]:
             numbers = np.array([each["value"] for each in given], float)
             mean, error = numbers.mean(), numbers.std(ddof=1) / math.sqrt(len(numbers))
             half = student_95(len(numbers) - 1) * error
-            values[f"{name}_mean"] = Value(mean, units.pop(), (mean - half, mean + half))
+            values[f"{name}_mean"] = Value.within(mean, half, units.pop())
     return values

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from nuscope.analyze import catalog
-from nuscope.io.formats import SEALED_ENDINGS
 from nuscope.io.loading import Signal, open_file
 from nuscope.model.caller import PathLike, locate
 from nuscope.model.errors import InvalidArgument
 from nuscope.model.result import Result
 from nuscope.seal.atomic import refuse_existing
+from nuscope.seal.finding import SEALED_ENDINGS
 from nuscope.seal.identity import own_identity
 from nuscope.seal.writing import write_sealed
 from nuscope.workflows.answers import result_answer

@@ -5,17 +5,12 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
+from fixtures.datasets import calibrated
 from fixtures.particles import discs
 from fixtures.relief import hills, quadrants, roughness
 from fixtures.stem4d import scan
 from nuscope import Axis, Dataset, analyze
 from scripts.benchmarks.harness import Row
-
-
-def _dataset(values):
-    return Dataset(
-        values, tuple(map(Axis, "zyx"[-values.ndim :], values.shape, [1] * 3, ["nm"] * 3))
-    )
 
 
 def _scan(made):
@@ -37,17 +32,17 @@ def _everyday():
     grain = [
         ndimage.gaussian_filter(rng.normal(size=(192, 96)), 1.5, mode="wrap") for _ in range(300)
     ]
-    measured = [analyze.stats(_dataset(field)).values for field in grain]
+    measured = [analyze.stats(calibrated(field)).values for field in grain]
     yield _coverage("stats, mean of grain", [values["mean"] for values in measured], 0)
     yield _coverage("stats, std", [values["std"] for values in measured], 1 / (3 * np.pi**0.5))
-    shares = [analyze.threshold(_dataset(field), 0).values["area_fraction"] for field in grain]
+    shares = [analyze.threshold(calibrated(field), 0).values["area_fraction"] for field in grain]
     yield _coverage("threshold, area fraction", shares, 0.5)
-    white = _dataset(rng.normal(size=(2000, 2000)))
+    white = calibrated(rng.normal(size=(2000, 2000)))
     table = analyze.line_profile(white, (20, 20), (1500, 1900), width_px=9).table
     covered = (table["ci95_low"] <= 0) & (table["ci95_high"] >= 0)
     yield Row("coverage: points of a slanted profile 9 px wide", 100 * covered.mean(), "%")
     clean = discs(1, noise=0).image
-    denoised = analyze.denoise(_dataset(clean + rng.normal(0, 10, clean.shape))).data.array
+    denoised = analyze.denoise(calibrated(clean + rng.normal(0, 10, clean.shape))).data.array
     yield Row("denoise: error before over error after", 10 / np.std(denoised - clean), "")
 
 
@@ -55,7 +50,7 @@ def _relief():
     errors, roughnesses, truths = [], [], []
     for seed in range(100):
         surface = hills(seed)
-        images = _dataset(quadrants(surface, seed, counts=1000))
+        images = calibrated(quadrants(surface, seed, counts=1000))
         result = analyze.topography(images, response=np.tan(np.radians(35)))
         errors.append(np.std(result.data.array - surface[0]) / surface[0].std())
         roughnesses.append(result.values["sq"])

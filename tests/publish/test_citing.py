@@ -1,13 +1,13 @@
 import base64
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import ThreadingHTTPServer
 
 import numpy as np
 import pytest
 from lxml import etree
 
 import nuscope
+from fixtures.loopback import ANY_PORT, JsonHandler, running
 from nuscope import Metadata
 from nuscope.publish.datacite import client
 from nuscope.publish.datacite.settings import Settings
@@ -66,20 +66,18 @@ def test_the_xml_validates_and_keeps_markup_as_text(sealed, sem, home, cli, corp
     assert "sem.tif (sha256:" in texts("description")[-1]
 
 
-class StandIn(BaseHTTPRequestHandler):
+class StandIn(JsonHandler):
     """DataCite as documented. `server.script` lists mishaps for the next POSTs."""
 
     def do_POST(self):
-        sent = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["data"][
-            "attributes"
-        ]
+        sent = self.received()["data"]["attributes"]
         self.server.posted.append(sent)
         mishap = self.server.script.pop(0) if self.server.script else None
         given = base64.b64decode(self.headers["Authorization"].split()[1]).decode()
         if given != f"TEST.REPO:{PASSWORD}":
             self.reply(401, {"errors": [{"title": f"Bad credentials {given}"}]})
         elif isinstance(mishap, int):
-            self.reply(mishap, "<html>not JSON</html>")
+            self.reply(mishap, b"<html>not JSON</html>")
         elif sent["doi"] in self.server.dois:
             self.reply(
                 self.server.taken, {"errors": [{"title": "This DOI has already been taken"}]}
@@ -96,27 +94,17 @@ class StandIn(BaseHTTPRequestHandler):
         found = self.server.dois.get(self.path.removeprefix("/dois/"))
         self.reply(200 if found else 404, {"data": {"attributes": found}} if found else {})
 
-    def reply(self, status, body):
-        self.send_response(status)
-        self.end_headers()
-        self.wfile.write((body if isinstance(body, str) else json.dumps(body)).encode())
-
-    def log_message(self, *words):
-        pass
-
 
 @pytest.fixture
 def service(home, monkeypatch):
-    with ThreadingHTTPServer(("127.0.0.1", 0), StandIn) as server:
+    with running(ThreadingHTTPServer(ANY_PORT, StandIn)) as server:
         server.posted, server.script, server.dois, server.taken = [], [], {}, 422
-        account = f'repository = "TEST.REPO"\nprefix = "10.5072"\nurl = "http://127.0.0.1:{server.server_port}"'
+        account = f'repository = "TEST.REPO"\nprefix = "10.5072"\nurl = "http://{server.address}"'
         (home / "config.toml").write_text(f"{FACILITY}[datacite]\n{account}\ntimeout_s = 2")
         monkeypatch.setenv(client.PASSWORD_VARIABLE, PASSWORD)
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setattr(client, "PAUSES_S", (0, 0, 0))
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
-        server.shutdown()
 
 
 @pytest.mark.parametrize(

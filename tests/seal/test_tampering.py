@@ -6,7 +6,8 @@ import pytest
 
 import nuscope
 from nuscope.model.errors import Tampered
-from nuscope.seal.identity import create_identity, other_home
+from nuscope.seal.home import other_home
+from nuscope.seal.identity import create_identity
 
 
 @pytest.fixture

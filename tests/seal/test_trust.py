@@ -12,7 +12,9 @@ import nuscope
 from nuscope import NuscopeError
 from nuscope.model.caller import calling
 from nuscope.seal.countersigning import attach_doi, countersign
-from nuscope.seal.identity import Identity, create_identity, fingerprint, other_home, own_identity
+from nuscope.seal.home import other_home
+from nuscope.seal.identity import Identity, create_identity, own_identity
+from nuscope.seal.person import fingerprint
 from nuscope.seal.writing import write_sealed
 
 NAME = 'Zoë "<b>" 100%22'

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nuscope.analyze import figures
+from nuscope.analyze import checks, figures
 from nuscope.model.dataset import Axis, Dataset
 from nuscope.model.errors import Declined
 
@@ -20,15 +20,8 @@ def is_height(signal: Dataset) -> bool:
 
 def heights_of(scan: Dataset) -> np.ndarray:
     values = scan.array
-    if min(values.shape) < _LEAST_SIDE_PX:
-        raise Declined(
-            f"A scan of {values.shape} pixels is too small.",
-            f"Give {_LEAST_SIDE_PX} or more a side.",
-        )
-    if values.dtype.kind == "c" or not np.isfinite(values).all():
-        raise Declined(
-            "The scan has values that are NaN, infinite or complex.", "Crop to the finished rows."
-        )
+    checks.require_side(values, _LEAST_SIDE_PX, "show a surface")
+    checks.require_finite(values)
     if values.min() == values.max():
         raise Declined(f"Every value of {scan.name!r} is the same.", "Choose another signal.")
     return values.astype(float)

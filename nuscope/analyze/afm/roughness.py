@@ -28,9 +28,7 @@ def roughness(scan: Dataset) -> Result:
     if step := step_height(heights):
         estimates["step_height"] = step
     values = {
-        name: Value(
-            value, None if name in ("ssk", "sku") else scan.unit, (value - half, value + half)
-        )
+        name: Value.within(value, half, None if name in ("ssk", "sku") else scan.unit)
         for name, (value, half) in estimates.items()
     }
     values["sz"] = Value(heights.max() - heights.min(), scan.unit)

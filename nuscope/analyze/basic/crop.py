@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 from typing import Annotated
 
+from nuscope.analyze import checks
 from nuscope.analyze.basic._frames import FRAMED, SCANNED, nm_per_px, plane_axes
 from nuscope.analyze.operation import Param, operation
 from nuscope.model.dataset import Axis, Dataset
@@ -34,8 +35,7 @@ def crop(
         )
     box = [slice(0, size) for size in data.shape]
     for at, name, px, nm in zip(plane_axes(data), "yx", (y_px, x_px), (y_nm, x_nm), strict=True):
-        if px and nm:
-            raise InvalidArgument(f"Both {name}_px and {name}_nm are given.", "Give one.")
+        checks.refuse_both(**{f"{name}_px": px, f"{name}_nm": nm})
         if nm:
             scale = nm_per_px(data.axes[at], f"{name}_nm")
             px = math.ceil(nm[0] / scale - 1e-6), math.ceil(nm[1] / scale - 1e-6)

@@ -2,13 +2,11 @@
 
 from typing import Annotated, Literal
 
-import numpy as np
-
-from nuscope.analyze import figures
-from nuscope.analyze.basic._frames import FRAMED, check_real, draw_before_and_after, filter_frames
+from nuscope.analyze import checks, figures
+from nuscope.analyze.basic._frames import FRAMED, filter_frames
+from nuscope.analyze.kernels.levels import pixel_noise
 from nuscope.analyze.operation import Param, operation
 from nuscope.model.dataset import Dataset
-from nuscope.model.errors import Declined
 from nuscope.model.result import Result, Value
 
 
@@ -31,10 +29,9 @@ def denoise(
     """
     from nuscope.analyze.basic.kernels import smoothing
 
-    check_real(data, least_side=3)
+    checks.require_real(data.data)
+    checks.require_side(data.data, 3, "denoise")
     shown = figures.plane_of(data)
-    if len(data.axes) == 2 and not np.isfinite(shown.array).any():
-        raise Declined(f"{data.name!r} holds no finite values.", "Choose another signal.")
     chosen = {
         "nlm": lambda frame: smoothing.non_local_means(frame, strength),
         "gaussian": lambda frame: smoothing.gaussian(frame, strength),
@@ -42,10 +39,10 @@ def denoise(
     }[method]
     cleaned = filter_frames(data, lambda frame: smoothing.around_gaps(chosen, frame), "denoise")
     return Result(
-        {"noise": Value(smoothing.pixel_noise(shown.array), data.unit)},
+        {"noise": Value(pixel_noise(shown.array), data.unit)},
         data=data.derive(cleaned, unit=data.unit),
         extras={"backdrop": figures.backdrop(shown, 512)},
     )
 
 
-denoise.figure(draw_before_and_after)
+denoise.figure(figures.draw_before_and_after)

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 
-from nuscope.analyze import figures
-from nuscope.analyze.basic._frames import FRAMED, check_real, frames, nm_per_px
+from nuscope.analyze import checks, figures
+from nuscope.analyze.basic._frames import FRAMED, frames, nm_per_px
 from nuscope.analyze.kernels.intervals import student_95
 from nuscope.analyze.operation import Param, operation
 from nuscope.model.dataset import Axis, Dataset, spacing
@@ -34,7 +34,7 @@ def line_profile(
     intervals come from the scatter across the width. For a series the table is the mean of all
     frames, and the data hold each frame's profile.
     """
-    check_real(data)
+    checks.require_real(data.data)
     rows, columns = data.shape[-2:]
     start = _point(data, "start", start_px, start_nm, (rows // 2, 0))
     end = _point(data, "end", end_px, end_nm, (rows // 2, columns - 1))
@@ -75,8 +75,7 @@ def line_profile(
 
 
 def _point(data: Dataset, name: str, px: Point, nm: Point, default: Point) -> np.ndarray:
-    if px and nm:
-        raise InvalidArgument(f"Both {name}_px and {name}_nm are given.", "Give one.")
+    checks.refuse_both(**{f"{name}_px": px, f"{name}_nm": nm})
     point = np.array(px or nm or default, float)
     if nm:
         point /= [nm_per_px(axis, f"{name}_nm") for axis in data.axes[-2:]]
@@ -122,7 +121,7 @@ def _across(band: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 @line_profile.figure
 def _draw(figure: "Figure", result: Result) -> None:
     picture, plot = figure.subplots(1, 2, width_ratios=(2, 3))
-    figures.show_image(picture, result.extras["backdrop"], vmin=0, vmax=255)
+    figures.show_backdrop(picture, result.extras["backdrop"])
     y, x = result.extras["ends"].array.T
     picture.plot(x, y, color=figures.ACCENT, marker="o", markevery=[0], scalex=False, scaley=False)
     distance = next(v for name, v in result.table.items() if name.startswith("distance"))

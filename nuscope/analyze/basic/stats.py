@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, get_args
 
 import numpy as np
 
-from nuscope.analyze import figures
-from nuscope.analyze.basic._frames import FRAMED, check_real, finite_sample
+from nuscope.analyze import checks, figures
+from nuscope.analyze.basic._frames import FRAMED, finite_sample
 from nuscope.analyze.basic.kernels.moments import Moments, piece_moments
 from nuscope.analyze.kernels.intervals import batch_half_width
 from nuscope.analyze.operation import operation
@@ -26,7 +26,7 @@ def stats(data: Dataset) -> Result:
     Values that are not finite were left out. The intervals come from the scatter between twelve
     consecutive parts of the data, so they allow for neighbouring pixels being alike.
     """
-    check_real(data)
+    checks.require_real(data.data)
     sample, array = finite_sample(data), data.data
     series = data.kind in FRAMED and array.ndim == 3
     limit = min(array.nbytes // max(48, len(array) if series else 0), 2 << 20)
@@ -41,7 +41,7 @@ def stats(data: Dataset) -> Result:
     spreads = (math.sqrt(max(variance - power_error, 0)), math.sqrt(variance + power_error))
     p1, median, p99 = np.percentile(sample.astype(np.float64), (1, 50, 99))
     values = {
-        "mean": Value(mean, data.unit, (mean - mean_error, mean + mean_error)),
+        "mean": Value.within(mean, mean_error, data.unit),
         "std": Value(math.sqrt(variance), data.unit, spreads),
     }
     exact = {"min": low, "max": high, "median": median, "p1": p1, "p99": p99, "sum": mean * count}
@@ -57,7 +57,7 @@ def stats(data: Dataset) -> Result:
     return Result(
         values,
         _frame_table(pieces.pooled(len(array))) if series else {},
-        warnings=[doubt for doubt, holds in doubts.items() if holds],
+        warnings=checks.that_hold(doubts),
         extras={"histogram": _histogram(sample, data)},
     )
 

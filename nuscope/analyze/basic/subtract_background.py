@@ -4,17 +4,14 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from nuscope.analyze import figures
+from nuscope.analyze import checks, figures
 from nuscope.analyze.basic._frames import (
     FRAMED,
-    check_real,
-    draw_before_and_after,
     filter_frames,
     nm_per_px,
 )
 from nuscope.analyze.operation import Param, operation
 from nuscope.model.dataset import Dataset
-from nuscope.model.errors import Declined, InvalidArgument
 from nuscope.model.result import Result
 
 _DEGREES = {"plane": 1, "polynomial": 3}
@@ -41,11 +38,8 @@ def subtract_background(
     from nuscope.analyze.basic.kernels.background import polynomial_background, smooth_background
     from nuscope.analyze.basic.kernels.smoothing import around_gaps
 
-    check_real(data)
-    if sigma_px and sigma_nm:
-        raise InvalidArgument("Both sigma_px and sigma_nm are given.", "Give one.")
-    if len(data.axes) == 2 and not np.isfinite(data.array).any():
-        raise Declined(f"{data.name!r} holds no finite values.", "Choose another signal.")
+    checks.require_real(data.data)
+    checks.refuse_both(sigma_px=sigma_px, sigma_nm=sigma_nm)
     down = across = sigma_px or max(max(data.shape[-2:]) / 16, 2)
     if sigma_nm:
         down, across = (max(sigma_nm / nm_per_px(axis, "sigma_nm"), 1) for axis in data.axes[-2:])
@@ -68,4 +62,4 @@ def subtract_background(
     )
 
 
-subtract_background.figure(draw_before_and_after)
+subtract_background.figure(figures.draw_before_and_after)

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import numpy as np
 
-from nuscope.analyze import figures
-from nuscope.analyze.basic._frames import FRAMED, check_real, draw_before_and_after, finite_sample
+from nuscope.analyze import checks, figures
+from nuscope.analyze.basic._frames import FRAMED, finite_sample
 from nuscope.analyze.kernels.intervals import batch_half_width
-from nuscope.analyze.kernels.levels import otsu_level
+from nuscope.analyze.kernels.levels import otsu_level, pixel_noise
 from nuscope.analyze.operation import Param, operation
 from nuscope.model.arrays import slabs
 from nuscope.model.dataset import Dataset
@@ -31,7 +31,7 @@ def threshold(
     One level served all frames: Otsu's, found without hot pixels, unless it was given. NaNs are
     outside the mask and its share. The interval covers sampling, but not the choice of level.
     """
-    check_real(data)
+    checks.require_real(data.data)
     sample = finite_sample(data)
     warnings: list[str] = []
     if level is None:
@@ -60,8 +60,6 @@ def threshold(
 
 
 def _automatic_level(sample: np.ndarray, data: Dataset) -> tuple[float, list[str]]:
-    from nuscope.analyze.basic.kernels.smoothing import pixel_noise
-
     values = sample.astype(np.float64)
     low, high = np.quantile(values, (2e-4, 1 - 2e-4))
     if low < high:
@@ -83,4 +81,4 @@ def _automatic_level(sample: np.ndarray, data: Dataset) -> tuple[float, list[str
     ]
 
 
-threshold.figure(draw_before_and_after)
+threshold.figure(figures.draw_before_and_after)

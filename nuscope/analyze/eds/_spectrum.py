@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 
-from nuscope.analyze import spectra
+from nuscope.analyze import spectra, spectrum_figures
 from nuscope.analyze.eds.kernels import composition
 from nuscope.analyze.eds.kernels.deconvolution import Channels, Deconvolver, Fit
 from nuscope.analyze.eds.kernels.identification import Identification, identify
@@ -146,7 +146,7 @@ def draw_spectrum(axes: "Axes", result: Result) -> None:
         (energy, "sum" if "+" in name else name)
         for name, energy in result.values["peaks"].value.items()
     ]
-    spectra.draw_fit(axes, result, labels, reach_ev=30)
+    spectrum_figures.draw_fit(axes, result, labels, reach_ev=30)
     axes.set_yscale("function", functions=(lambda y: np.sqrt(np.maximum(y, 0)), np.square))
     spectrum = result.extras["spectrum"]
     end = spectrum.axes[0].positions()[-1]

@@ -4,10 +4,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nuscope.analyze import spectra
+from nuscope.analyze import spectra, spectrum_figures
 from nuscope.analyze.eds._spectrum import XraySpectrum, draw_spectrum, peaks
 from nuscope.analyze.kernels.amounts import Amounts
 from nuscope.analyze.operation import operation
+from nuscope.analyze.parameters import Voltage
 from nuscope.model.dataset import Dataset
 from nuscope.model.result import Result, Value
 
@@ -18,7 +19,7 @@ _MAJOR_PERCENT, _MINOR_PERCENT = 5.0, 1.0
 
 
 @operation(*spectra.SPECTRA, needs="energy", streams=True, prefers=spectra.is_technique("EDS"))
-def eds_identify(spectrum: Dataset, voltage_kv: spectra.Voltage = None) -> Result:
+def eds_identify(spectrum: Dataset, voltage_kv: Voltage = None) -> Result:
     """Find the elements in an X-ray spectrum, with no list given.
 
     Elements were added while whole families of their lines improved a fit of Gaussian peaks on a
@@ -63,6 +64,6 @@ def eds_identify(spectrum: Dataset, voltage_kv: spectra.Voltage = None) -> Resul
 
 @eds_identify.figure
 def _draw(figure: "Figure", result: Result) -> None:
-    axes = spectra.with_maps(figure, spectra.maps_in(result)).subplots()
+    axes = spectrum_figures.with_maps(figure, spectrum_figures.maps_in(result)).subplots()
     draw_spectrum(axes, result)
     axes.set_title(", ".join(result.values["elements"].value) or "No element found")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 
-from nuscope.analyze import figures, spectra
+from nuscope.analyze import figures, spectra, spectrum_figures
 from nuscope.analyze.eds._spectrum import (
     Takeoff,
     ThinFilm,
@@ -20,6 +20,7 @@ from nuscope.analyze.eds.kernels.phases import MOST_PHASES, find_phases
 from nuscope.analyze.kernels.amounts import Amounts
 from nuscope.analyze.kernels.intervals import wilson_interval
 from nuscope.analyze.operation import Param, operation
+from nuscope.analyze.parameters import Voltage
 from nuscope.model.dataset import Dataset
 from nuscope.model.errors import Declined
 from nuscope.model.result import Result, Value
@@ -42,7 +43,7 @@ def eds_phase_map(
         int | None, Param("How many; chosen from the data if not given.", ge=1, le=MOST_PHASES)
     ] = None,
     thin_film: ThinFilm = None,
-    voltage_kv: spectra.Voltage = None,
+    voltage_kv: Voltage = None,
     takeoff_deg: Takeoff = None,
 ) -> Result:
     """Map the elements and phases of an X-ray spectrum image, with areas and compositions.
@@ -186,7 +187,7 @@ def _draw(figure: "Figure", result: Result) -> None:
     from matplotlib.colors import ListedColormap
 
     assert result.data is not None
-    top = spectra.with_maps(figure, spectra.maps_in(result))
+    top = spectrum_figures.with_maps(figure, spectrum_figures.maps_in(result))
     picture, spectrum = top.subplots(1, 2, width_ratios=(2, 3))
     paired = colormaps["tab20"].colors
     colours = [*paired[::2], *paired[1::2]][: result.rows]

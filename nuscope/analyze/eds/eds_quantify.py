@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 
-from nuscope.analyze import spectra
+from nuscope.analyze import checks, spectra, spectrum_figures
 from nuscope.analyze.eds import _standards
 from nuscope.analyze.eds._spectrum import (
     Takeoff,
@@ -21,6 +21,7 @@ from nuscope.analyze.eds.kernels.deconvolution import Fit
 from nuscope.analyze.eds.kernels.lines import Family
 from nuscope.analyze.kernels.amounts import Amounts
 from nuscope.analyze.operation import Input, Param, operation
+from nuscope.analyze.parameters import Voltage
 from nuscope.model.dataset import Dataset
 from nuscope.model.errors import Declined, InvalidArgument
 from nuscope.model.result import Result, Value
@@ -48,7 +49,7 @@ def eds_quantify(
         dict[str, float] | list[float] | None,
         Param("Cliff–Lorimer factors by weight, for each element's α line."),
     ] = None,
-    voltage_kv: spectra.Voltage = None,
+    voltage_kv: Voltage = None,
     takeoff_deg: Takeoff = None,
 ) -> Result:
     """Measure the composition from an X-ray spectrum, with standards or without.
@@ -66,7 +67,7 @@ def eds_quantify(
         spectrum, voltage_kv, takeoff_deg, bool(factors) or thin_film, shells
     )
     if not factors:
-        spectra.require("The composition", **dict.fromkeys(measured.assumed))
+        checks.require_settings("The composition", **dict.fromkeys(measured.assumed))
     found = measured.identify(list(shells))
     fit, conditions = found.fit, measured.conditions
     count = len(shells) or len(fit.elements)
@@ -202,7 +203,7 @@ def _doubts(measured: XraySpectrum, fit: Fit, count: int, takeoff_deg: float | N
     tilt = measured.source.metadata.stage_tilt_deg or 0
     if measured.conditions.takeoff_deg and abs(tilt) > _MOST_TILT_DEG:
         if takeoff_deg is None:
-            spectra.require(
+            checks.require_settings(
                 f"With the stage tilted by {tilt:.0f}°, the correction", takeoff_deg=None
             )
         said.append(f"The stage is tilted by {tilt:.0f}°, and the correction is for a normal beam.")
@@ -221,14 +222,14 @@ def _basis_warnings(model: str, basis: str, lacking: list[str], total: Value) ->
         f"The total is {total.value or 0:.1f} %: an element is missing, the doses are wrong, or "
         "the surface is not flat.": total.value is not None and abs(total.value - 100) > 5,
     }
-    return [doubt for doubt, holds in doubts.items() if holds]
+    return checks.that_hold(doubts)
 
 
 @eds_quantify.figure
 def _draw(figure: "Figure", result: Result) -> None:
-    top = spectra.with_maps(figure, spectra.maps_in(result))
+    top = spectrum_figures.with_maps(figure, spectrum_figures.maps_in(result))
     spectrum, bars = top.subplots(1, 2, width_ratios=(3, 1))
     draw_spectrum(spectrum, result)
     total = result.values["total"].value
     spectrum.set_title(result.values["method"].value + (f", total {total:.1f} %" if total else ""))
-    spectra.draw_amounts(bars, result, "weight_percent")
+    spectrum_figures.draw_amounts(bars, result, "weight_percent")

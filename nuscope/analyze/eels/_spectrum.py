@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 
-from nuscope.analyze import spectra
+from nuscope.analyze import spectra, spectrum_figures
 from nuscope.analyze.eels.kernels.core_loss import CoreLoss
 from nuscope.analyze.eels.kernels.low_loss import ZeroLoss, zero_loss
 from nuscope.analyze.operation import Input, Param
@@ -73,4 +73,4 @@ def is_core_loss(spectrum: Dataset) -> bool:
 def draw_edges(axes: "Axes", result: Result) -> None:
     rows = zip(*(result.table[name] for name in ("onset_eV", "element", "edge")), strict=True)
     labels = [(onset + 4, f"{element} {edge}") for onset, element, edge in rows]
-    spectra.draw_fit(axes, result, labels, reach_ev=8)
+    spectrum_figures.draw_fit(axes, result, labels, reach_ev=8)

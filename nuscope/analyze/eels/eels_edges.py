@@ -18,6 +18,7 @@ from nuscope.analyze.eels.kernels.core_loss import CoreLoss
 from nuscope.analyze.eels.kernels.edge_model import Found
 from nuscope.analyze.eels.kernels.edge_search import Search, find_edges
 from nuscope.analyze.eels.kernels.low_loss import plasmon, relative_thickness
+from nuscope.analyze.kernels.intervals import Z95
 from nuscope.analyze.operation import operation
 from nuscope.model.dataset import Dataset
 from nuscope.model.result import Result, Value
@@ -41,7 +42,7 @@ def eels_edges(spectrum: Dataset, low_loss: LowLossInput = None) -> Result:
     search = find_edges(core)
     found = search.found
     onsets = np.array([each.onset for each in found])
-    reach = 1.96 * np.hypot([each.shift_error for each in found], 0.5)
+    reach = Z95 * np.hypot([each.shift_error for each in found], 0.5)
     table = {
         "element": np.array([each.edge.element for each in found], str),
         "edge": np.array([each.edge.name for each in found], str),

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 
-from nuscope.analyze import spectra
+from nuscope.analyze import checks, spectra, spectrum_figures
 from nuscope.analyze.eels._spectrum import LowLossInput, core_loss_of, draw_edges, is_core_loss
 from nuscope.analyze.eels.kernels.core_loss import CoreLoss
 from nuscope.analyze.eels.kernels.cross_sections import MODEL_ERROR, Optics
@@ -15,7 +15,9 @@ from nuscope.analyze.eels.kernels.edge_search import find_edges
 from nuscope.analyze.eels.kernels.edge_table import edges
 from nuscope.analyze.eels.kernels.low_loss import plural_kernel
 from nuscope.analyze.kernels.amounts import Amounts
+from nuscope.analyze.kernels.intervals import Z95
 from nuscope.analyze.operation import Param, operation
+from nuscope.analyze.parameters import Voltage
 from nuscope.model.dataset import Dataset
 from nuscope.model.errors import Declined
 from nuscope.model.result import Result, Value
@@ -34,7 +36,7 @@ def eels_quantify(
         Param("Such as O, or Si_K to choose the edge; found if not given.", max_length=14),
     ] = None,
     low_loss: LowLossInput = None,
-    voltage_kv: spectra.Voltage = None,
+    voltage_kv: Voltage = None,
     convergence_mrad: Annotated[
         float | None, Param("The probe's semi-angle, if not in the file.", "mrad", ge=0, le=200)
     ] = None,
@@ -93,7 +95,7 @@ def eels_quantify(
         f"The spectrum also shows {', '.join(unlisted)}, fitted but not counted.": unlisted,
         "The percentages are of the listed elements alone, and here there is one.": count == 1,
     }
-    warnings = [doubt for doubt, holds in doubts.items() if holds]
+    warnings = checks.that_hold(doubts)
     return Result(_ratios(symbols, amounts), table, None, warnings, extras)
 
 
@@ -101,7 +103,7 @@ def _optics(
     spectrum: Dataset, voltage: float | None, convergence: float | None, collection: float | None
 ) -> Optics:
     known = spectrum.metadata
-    voltage, convergence, collection = spectra.require(
+    voltage, convergence, collection = checks.require_settings(
         "A cross-section",
         voltage_kv=voltage or known.voltage_kv or None,
         convergence_mrad=known.convergence_mrad if convergence is None else convergence,
@@ -140,7 +142,7 @@ def _ratios(symbols: list[str], amounts: Amounts) -> dict[str, Value]:
             ratio = max(sizes[above], 0) / sizes[below]
             slopes = np.array([1, -ratio]) / sizes[below]
             pair = amounts.covariance[np.ix_([above, below], [above, below])]
-            reach = 1.96 * math.sqrt(slopes @ pair @ slopes)
+            reach = Z95 * math.sqrt(slopes @ pair @ slopes)
             name = f"{symbols[above]}_to_{symbols[below]}"
             values[name] = Value(ratio, None, (max(ratio - reach, 0), ratio + reach))
     return values
@@ -148,7 +150,7 @@ def _ratios(symbols: list[str], amounts: Amounts) -> dict[str, Value]:
 
 @eels_quantify.figure
 def _draw(figure: "Figure", result: Result) -> None:
-    top = spectra.with_maps(figure, spectra.maps_in(result))
+    top = spectrum_figures.with_maps(figure, spectrum_figures.maps_in(result))
     spectrum, bars = top.subplots(1, 2, width_ratios=(3, 1))
     draw_edges(spectrum, result)
-    spectra.draw_amounts(bars, result, "atomic_percent")
+    spectrum_figures.draw_amounts(bars, result, "atomic_percent")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nuscope.analyze import spectra
+from nuscope.analyze import checks, spectra, spectrum_figures
 from nuscope.analyze.eels._spectrum import LowLoss, is_low_loss
 from nuscope.analyze.eels.kernels import low_loss
 from nuscope.analyze.operation import operation
@@ -59,7 +59,7 @@ def eels_thickness(spectrum: Dataset) -> Result:
     elastic = np.where(np.arange(len(counts)) < zero.end, counts, 0)
     extras = spectra.curves(spectrum, energies, spectrum=counts, fit=elastic)
     maps = _maps(spectrum, low, thickness, peak) if spectrum.kind != "spectrum" else {}
-    warnings = [doubt for doubt, holds in doubts.items() if holds]
+    warnings = checks.that_hold(doubts)
     return Result(values, {}, maps.pop("t_over_lambda", None), warnings, extras | maps)
 
 
@@ -84,13 +84,13 @@ def _maps(
 
 @eels_thickness.figure
 def _draw(figure: "Figure", result: Result) -> None:
-    maps = ([result.data] if result.data else []) + spectra.maps_in(result)
-    axes = spectra.with_maps(figure, maps).subplots()
+    maps = ([result.data] if result.data else []) + spectrum_figures.maps_in(result)
+    axes = spectrum_figures.with_maps(figure, maps).subplots()
     zero, plasmon = (result.values[name].value for name in ("zero_loss", "plasmon"))
     labels = [(zero, "zero loss")] + (
         [(zero + plasmon, f"plasmon {plasmon:.2f} eV")] if plasmon else []
     )
-    spectra.draw_fit(axes, result, labels, reach_ev=0.5)
+    spectrum_figures.draw_fit(axes, result, labels, reach_ev=0.5)
     top = result.extras["spectrum"].array.max()
     axes.set(yscale="log", ylim=(top * 1e-5, top * 20))
     axes.yaxis.set_major_formatter("{x:.0e}")

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nuscope.analyze.kernels.intervals import Z95
+
 
 @dataclass(frozen=True)
 class Amounts:
@@ -33,6 +35,6 @@ class Amounts:
 
     def columns(self, name: str, most: float = 100.0) -> dict[str, np.ndarray]:
         """The amounts and the ends of their 95 % intervals."""
-        values, reach = np.maximum(self.values, 0), 1.96 * self.errors
+        values, reach = np.maximum(self.values, 0), Z95 * self.errors
         low, high = np.maximum(values - reach, 0), np.minimum(values + reach, most)
         return {name: values, f"{name}_low": low, f"{name}_high": high}

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-Z95 = 1.959964
+from nuscope.model.result import Z95 as Z95
 
 
 def poisson_interval(count: int) -> tuple[float, float]:

@@ -8,6 +8,20 @@ def robust_sigma(values: np.ndarray) -> float:
     return 1.4826 * float(np.median(np.abs(values - np.median(values))))
 
 
+def pixel_noise(image: np.ndarray) -> float:
+    """The σ of white noise, from mixed second differences, which edges and ramps hardly touch."""
+    rows = np.arange(1, len(image) - 1, max(image.size // 100_000, 1))
+    above, here, below = (image[rows + by].astype(np.float64) for by in (-1, 0, 1))
+    with np.errstate(invalid="ignore"):
+        rough = np.abs(np.diff(above - 2 * here + below, 2, axis=1)).ravel() / 6
+    rough = rough[np.isfinite(rough)]
+    if not rough.size:
+        return 0.0
+    # A clipped mean square, since the median of whole grey levels moves in steps.
+    limit = 3 * max(1.4826 * float(np.median(rough)), 1.2533 * float(rough.mean()))
+    return float(np.sqrt(np.mean(rough[rough <= limit] ** 2) / 0.9733))
+
+
 def otsu_level(values: np.ndarray) -> float:
     """The level that best splits `values` in two (Otsu 1979); mid-gap if there is a gap."""
     if values.min() == values.max():

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from nuscope.analyze.kernels.parabola import summit
 from nuscope.model.threads import cores
 
 
@@ -29,15 +30,13 @@ def refine_maxima(values: np.ndarray, at: np.ndarray, *, wrap: bool = False) -> 
     Pass logarithms for Gaussian peaks. A maximum on the edge stays there, unless edges `wrap`.
     """
     refined = at.astype(float)
-    centre = values[tuple(at.T)].astype(float)
+    centre = values[tuple(at.T)]
     for axis, (step, size) in enumerate(
         zip(np.eye(values.ndim, dtype=int), values.shape, strict=True)
     ):
         before, after = (values[tuple((to % values.shape).T)] for to in (at - step, at + step))
-        bend = 2 * centre - before - after
-        usable = (bend > 0) & (wrap | ((at[:, axis] > 0) & (at[:, axis] < size - 1)))
-        rise = after.astype(float) - before
-        refined[usable, axis] += (rise[usable] / (2 * bend[usable])).clip(-0.5, 0.5)
+        inner = wrap | ((at[:, axis] > 0) & (at[:, axis] < size - 1))
+        refined[inner, axis] += summit(before, centre, after, 0.5)[inner]
     return refined
 
 

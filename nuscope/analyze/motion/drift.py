@@ -4,10 +4,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 
-from nuscope.analyze import figures
+from nuscope.analyze import checks, figures
 from nuscope.analyze.kernels.intervals import Z95
 from nuscope.analyze.operation import Param, operation
-from nuscope.model.arrays import slabs
 from nuscope.model.dataset import Dataset, spacing
 from nuscope.model.errors import Declined
 from nuscope.model.result import Result, Value
@@ -83,12 +82,7 @@ def _check(series: Dataset) -> None:
             f"A series of shape {series.shape} cannot show drift.",
             f"Give two or more frames of at least {_LEAST_SIDE_PX} pixels a side.",
         )
-    kind = series.data.dtype.kind
-    finite = kind != "f" or all(np.isfinite(piece).all() for _, piece in slabs(series.data))
-    if kind == "c" or not finite:
-        raise Declined(
-            "The frames have values that are NaN, infinite or complex.", "Crop to the valid part."
-        )
+    checks.require_finite(series.data)
 
 
 def _times(series: Dataset, frame_time_s: float | None) -> tuple[np.ndarray, str]:

@@ -18,7 +18,6 @@ from nuscope.model.units import electron_wavelength_nm
 if TYPE_CHECKING:
     from nuscope.analyze.stem4d.kernels.beam import Disc
 
-Voltage = Annotated[float | None, Param("The beam's, if the file lacks it.", "kV", gt=0)]
 Convergence = Annotated[
     float | None, Param("The probe's semi-angle, if the detector has no scale.", "mrad", gt=0)
 ]

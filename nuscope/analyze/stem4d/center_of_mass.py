@@ -8,7 +8,8 @@ import numpy as np
 
 from nuscope.analyze import figures
 from nuscope.analyze.operation import Param, operation
-from nuscope.analyze.stem4d._scan import Voltage, survey, wavelength_nm, weighted_sums
+from nuscope.analyze.parameters import Voltage
+from nuscope.analyze.stem4d._scan import survey, wavelength_nm, weighted_sums
 from nuscope.model.dataset import Dataset, spacing
 from nuscope.model.errors import Declined
 from nuscope.model.result import Result, Value
@@ -128,7 +129,7 @@ def _orientation(
         f"A rotation 180° away fits too, and inverts the image; the one {rule} was taken."
     )
     angle, error = math.degrees(turn.angle), math.degrees(turn.half_width)
-    return turn, Value(angle, "deg", (angle - error, angle + error)), warnings
+    return turn, Value.within(angle, error, "deg"), warnings
 
 
 @center_of_mass.figure

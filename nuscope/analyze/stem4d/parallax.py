@@ -7,9 +7,9 @@ import numpy as np
 
 from nuscope.analyze import figures
 from nuscope.analyze.operation import Param, operation
+from nuscope.analyze.parameters import Voltage
 from nuscope.analyze.stem4d._scan import (
     Convergence,
-    Voltage,
     mrad_per_px,
     reduce_patterns,
     survey,

@@ -8,7 +8,8 @@ import numpy as np
 from nuscope.analyze import figures
 from nuscope.analyze.kernels.intervals import batch_half_width
 from nuscope.analyze.operation import Param, operation
-from nuscope.analyze.stem4d._scan import Convergence, Voltage, mrad_per_px, survey, weighted_sums
+from nuscope.analyze.parameters import Voltage
+from nuscope.analyze.stem4d._scan import Convergence, mrad_per_px, survey, weighted_sums
 from nuscope.model.dataset import Dataset
 from nuscope.model.errors import Declined, InvalidArgument
 from nuscope.model.result import Result, Value
@@ -76,7 +77,7 @@ def virtual_image(
         warnings.append(f"{np.sum(~valid)} patterns hold NaNs, and are NaN in the image.")
     mean, error = image[valid].mean(), batch_half_width(image[valid], np.ones(valid.sum()))
     values = {
-        "mean": Value(mean, scan.unit, (mean - error, mean + error)),
+        "mean": Value.within(mean, error, scan.unit),
         "center_y": Value(centre[0], "px"),
         "center_x": Value(centre[1], "px"),
         "disc_radius": Value(seen.disc and seen.disc.radius, "px"),

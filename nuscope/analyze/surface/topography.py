@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 
-from nuscope.analyze import figures
+from nuscope.analyze import checks, figures
 from nuscope.analyze.operation import Input, Param, operation
 from nuscope.model.dataset import Dataset, spacing
 from nuscope.model.errors import Declined, InvalidArgument, MissingInput
@@ -51,7 +51,9 @@ def topography(
 
     images, axes = _quadrants(data, others), data.axes[-2:]
     step, unit = spacing(axes)
-    _check_scale(unit, response, known_relief_nm)
+    checks.refuse_both(response=response, known_relief_nm=known_relief_nm)
+    if response or known_relief_nm:
+        checks.require_pixel_size(unit, "A height in nm")
     signals = images.astype(np.float32) - np.float32(dark_level)
     usable = np.isfinite(signals) & (signals > 0)
     if images.dtype.kind in "iu":
@@ -105,7 +107,7 @@ def topography(
         data=data.derive(
             (heights * per_signal).astype("f4"), axes, name="height", unit=height_unit
         ),
-        warnings=[doubt for doubt, holds in doubts.items() if holds],
+        warnings=checks.that_hold(doubts),
         extras={"confidence": data.derive(trust, axes, name="confidence")},
     )
 
@@ -135,17 +137,6 @@ def _quadrants(data: Dataset, others: list[Dataset] | None) -> np.ndarray:
             f"Give four real images of at least {_LEAST_SIDE_PX} pixels a side.",
         )
     return images
-
-
-def _check_scale(unit: str, response: float | None, known_relief_nm: float | None) -> None:
-    if response and known_relief_nm:
-        raise InvalidArgument("Both response and known_relief_nm are given.", "Give one.")
-    if (response or known_relief_nm) and unit != "nm":
-        raise MissingInput(
-            "Heights in nm need the pixel size, and the images have none.",
-            "What is the pixel size? Set it with the operation `calibrate`.",
-            ["pixel_size_nm"],
-        )
 
 
 def _stated(azimuths_deg: tuple[float, ...]) -> tuple[list[int], "Turn"]:

@@ -1,6 +1,5 @@
 """The vocabulary and the arithmetic that every STEM shares."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -132,7 +131,3 @@ def scanned_image(
     axes = tuple(Axis(name, n, pixel_nm, "nm") for name, n in zip("yx", pixels.shape, strict=True))
     metadata = settings(state, detector=detector, calibration_source=source)
     return Dataset(pixels, axes, detector, metadata=metadata)
-
-
-def wavelength_nm(voltage_kv: float) -> float:
-    return 1.2398420 / math.sqrt(voltage_kv * (voltage_kv + 1021.9979))

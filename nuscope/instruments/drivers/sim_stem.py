@@ -14,6 +14,7 @@ from nuscope.instruments.simulation.optics import turned
 from nuscope.instruments.simulation.simulator import Seed, Simulator, Speed, with_backlash
 from nuscope.model.dataset import Axis, Dataset
 from nuscope.model.metadata import Metadata
+from nuscope.model.units import electron_wavelength_nm
 
 FIELD_MM_AT_1X = 100.0
 SCAN_TO_STAGE_DEG = 2.0
@@ -177,7 +178,7 @@ class SimStem(Simulator):
 
     def _scan_4d(self, state: State, scattered: np.ndarray, pixel_nm: float) -> Dataset:
         step = 10 * float(state["reciprocal_sampling"])
-        edge = self.number("convergence") / 1e3 / _stem.wavelength_nm(self.number("voltage"))
+        edge = self.number("convergence") / 1e3 / electron_wavelength_nm(self.number("voltage"))
         counts = np.empty((*scattered.shape, _CAMERA_PX, _CAMERA_PX), np.uint16)
         for row, shares in zip(counts, scattered, strict=True):
             discs = scattering.convergent_discs(_CAMERA_PX, edge / step, shares)

@@ -10,11 +10,11 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from nuscope.io.formats import SEALED_ENDINGS, format_of
+from nuscope.io.formats import is_data_file
 from nuscope.model.caller import progress
 from nuscope.model.errors import Unreadable, WriteFailed
 from nuscope.model.provenance import SOFTWARE
-from nuscope.seal.identity import home
+from nuscope.seal.home import home
 from nuscope.workflows.past import notes
 from nuscope.workflows.past.index import Index
 from nuscope.workflows.past.records import read_record
@@ -102,13 +102,9 @@ def _scan(index: Index, folder: str) -> list[str]:
     index.remove(held.keys() - stamps.keys())
     for number, (place, stamp) in enumerate(stamps.items(), 1):
         stamp += stamps.get(place + notes.ENDING, "")
-        if held.get(place) != stamp and _is_data(Path(place)):
+        if held.get(place) != stamp and is_data_file(Path(place)):
             progress(number, len(stamps), f"indexing {os.path.basename(folder)}")
             index.put(replace(read_record(Path(place)), where=place), folder, stamp)
             if number % _COMMIT_EVERY == 0:
                 index.db.commit()
     return children
-
-
-def _is_data(path: Path) -> bool:
-    return bool(format_of(path)) or path.suffix.lower() in SEALED_ENDINGS

@@ -1,16 +1,17 @@
 """Against stand-ins on loopback, written from the services' published APIs."""
 
-import json
 import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
+from fixtures.loopback import ANY_PORT, JsonHandler, running
+
 KEY = "secret-key"
 
 
-class StandIn(BaseHTTPRequestHandler):
+class StandIn(JsonHandler):
     def do_GET(self):
         url, site = urlsplit(self.path), self.server
         query = dict(parse_qsl(url.query))
@@ -35,7 +36,7 @@ class StandIn(BaseHTTPRequestHandler):
             self.reply(*((200, site.scans[7]) if url.path == "/api/v1/scans/7" else (404, {})))
 
     def do_PATCH(self):
-        sent = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        sent = self.received()
         scan = self.server.scans[7]
         if self.path.startswith("/api/v3"):
             self.server.datasets[7]["scientific_metadata"] |= sent
@@ -44,18 +45,10 @@ class StandIn(BaseHTTPRequestHandler):
             scan |= sent | {"metadata": kept | sent.get("metadata", {})}
         self.reply(200, {})
 
-    def reply(self, status, body):
-        self.send_response(status)
-        self.end_headers()
-        self.wfile.write(body if isinstance(body, bytes) else json.dumps(body).encode())
-
-    def log_message(self, *_):
-        pass
-
 
 @pytest.fixture
 def site(home, monkeypatch):
-    with ThreadingHTTPServer(("127.0.0.1", 0), StandIn) as server:
+    with running(ThreadingHTTPServer(ANY_PORT, StandIn)) as server:
         server.fault, server.closing = None, threading.Event()
         server.datasets = [
             {
@@ -70,7 +63,7 @@ def site(home, monkeypatch):
             {"id": n, "created": "2026-02-01", "notes": f"old{n}", "metadata": {"sample": "Si"}}
             for n in range(200)
         ]
-        base = f"http://127.0.0.1:{server.server_port}/api"
+        base = f"http://{server.address}/api"
         server.config = (
             f'[crucible]\nurl = "{base}/v3"\ntimeout_s = 30\n'
             f'[distiller]\nurl = "{base}/v1"\nkey_header = "X-Key"\ntimeout_s = 30\n'
@@ -78,10 +71,8 @@ def site(home, monkeypatch):
         (home / "config.toml").write_text(server.config)
         for name in ("CRUCIBLE", "DISTILLER"):
             monkeypatch.setenv(f"NUSCOPE_{name}_KEY", KEY)
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
         server.closing.set()
-        server.shutdown()
 
 
 def ids(answer):

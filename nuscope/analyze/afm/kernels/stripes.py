@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from nuscope.analyze.kernels.parabola import summit
+
 _PROMINENCE = 60.0
 _LEAST_CYCLES = 4
 _KIN = 0.004  # the power, beside the main wave's, at which another one counts
@@ -56,7 +58,7 @@ def _plane_wave(values: np.ndarray, mask: np.ndarray) -> Wave | None:
             for f, s, n in zip(frequency, step, values.shape, strict=True)
         )
         sums = np.abs(by_y @ (values @ by_x.T))
-        frequency += step * [_summit(sums[:, 1]), _summit(sums[1])]
+        frequency += step * [summit(*sums[:, 1]), summit(*sums[1])]
         step /= 2.5
     by_y, by_x = (_turns(np.array([f]), n)[0] for f, n in zip(frequency, values.shape, strict=True))
     amplitude = 2 * (by_y @ (values @ by_x)) / mask.sum()
@@ -86,7 +88,7 @@ def _wave_in_rows(values: np.ndarray, mask: np.ndarray) -> Wave | None:
     at = first + int(np.argmax((power / around)[first:-1]))
     if power[at] < 8 * around[at]:
         return None
-    frequency = (at + _summit(power[at - 1 : at + 2])) / (4 * width)
+    frequency = (at + float(summit(*power[at - 1 : at + 2]))) / (4 * width)
     turns = _turns(np.array([frequency]), width)[0]
     by_row = values @ turns
     if abs(np.vdot(by_row[1:], by_row[:-1])) > 0.7 * np.vdot(by_row, by_row).real:
@@ -106,11 +108,6 @@ def _wave_in_rows(values: np.ndarray, mask: np.ndarray) -> Wave | None:
 
 def _turns(frequencies: np.ndarray, size: int) -> np.ndarray:
     return np.exp(-2j * np.pi * np.outer(frequencies, np.arange(size))).astype(np.complex64)
-
-
-def _summit(three: np.ndarray) -> float:
-    bend = three[0] - 2 * three[1] + three[2]
-    return float(np.clip((three[0] - three[2]) / (2 * bend), -1, 1)) if bend < 0 else 0.0
 
 
 def _is_everywhere(values: np.ndarray, mask: np.ndarray, wave: Wave) -> bool:

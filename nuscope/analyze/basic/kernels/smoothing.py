@@ -1,10 +1,11 @@
-"""Measuring and removing the noise of an image."""
+"""Removing the noise of an image."""
 
 from collections.abc import Callable
 
 import cv2
 import numpy as np
 
+from nuscope.analyze.kernels.levels import pixel_noise
 from nuscope.model.threads import ordered_map
 
 _PATCH, _SEARCH = 5, 5
@@ -16,20 +17,6 @@ _OFFSETS = [
     if (y, x) > (0, 0) and (y * y + x * x <= 5 or (y * y + x * x <= 26 and (y + x) % 2))
 ]
 _TILE = 256
-
-
-def pixel_noise(image: np.ndarray) -> float:
-    """The σ of white noise, from mixed second differences, which edges and ramps hardly touch."""
-    rows = np.arange(1, len(image) - 1, max(image.size // 100_000, 1))
-    above, here, below = (image[rows + by].astype(np.float64) for by in (-1, 0, 1))
-    with np.errstate(invalid="ignore"):
-        rough = np.abs(np.diff(above - 2 * here + below, 2, axis=1)).ravel() / 6
-    rough = rough[np.isfinite(rough)]
-    if not rough.size:
-        return 0.0
-    # A clipped mean square, since the median of whole grey levels moves in steps.
-    limit = 3 * max(1.4826 * float(np.median(rough)), 1.2533 * float(rough.mean()))
-    return float(np.sqrt(np.mean(rough[rough <= limit] ** 2) / 0.9733))
 
 
 def around_gaps(function: Callable[[np.ndarray], np.ndarray], image: np.ndarray) -> np.ndarray:

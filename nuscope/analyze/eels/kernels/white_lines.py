@@ -7,6 +7,8 @@ import numpy as np
 
 from nuscope.analyze.eels.kernels.core_loss import CoreLoss, power_law
 from nuscope.analyze.eels.kernels.edge_model import Found
+from nuscope.analyze.kernels.intervals import Z95
+from nuscope.analyze.kernels.parabola import summit
 
 _HALF_WINDOW_EV = 4.0
 _METHOD_ERROR = 0.04
@@ -71,20 +73,15 @@ def measure(spectrum: CoreLoss, found: Found, previous: float) -> WhiteLines | N
 
 
 def _maximum(energies: np.ndarray, net: np.ndarray, about: float, reach: float) -> float:
-    top = int(
-        np.clip(
-            np.argmax(np.where(np.abs(energies - about) <= reach, net, -np.inf)), 1, len(net) - 2
-        )
-    )
-    left, middle, right = net[top - 1 : top + 2]
-    offset = (left - right) / (2 * (left - 2 * middle + right)) if 2 * middle > left + right else 0
-    return float(energies[top] + np.clip(offset, -1, 1) * (energies[1] - energies[0]))
+    near = np.where(np.abs(energies - about) <= reach, net, -np.inf)
+    top = int(np.clip(near.argmax(), 1, len(net) - 2))
+    return float(energies[top] + summit(*net[top - 1 : top + 2]) * (energies[1] - energies[0]))
 
 
 def oxidation_states(element: str, lines: WhiteLines) -> tuple[list[str], str]:
     """The states that the ratio's 95 % interval allows, and the source of their ranges."""
     ranges, source = _STATES.get(element, ({}, ""))
-    low, high = lines.ratio - 1.96 * lines.error, lines.ratio + 1.96 * lines.error
+    low, high = lines.ratio - Z95 * lines.error, lines.ratio + Z95 * lines.error
     return [
         state for state, (least, most) in ranges.items() if low <= most and high >= least
     ], source
