@@ -62,7 +62,7 @@ def phases_of(labels: Dataset) -> dict[float, int]:
 def _is_noise(volume: Array, levels: int) -> bool:
     """Whether these are the few grey levels of a dim image, which change at most pixels."""
     plane = volume[len(volume) // 2]
-    return levels > 6 and np.count_nonzero(plane[:, 1:] != plane[:, :-1]) > plane.size / 2
+    return levels > 6 and int(np.count_nonzero(plane[:, 1:] != plane[:, :-1])) > plane.size / 2
 
 
 def lacks_thickness(dataset: Dataset) -> bool:
@@ -91,7 +91,7 @@ def sample_blocks(volume: Array) -> list[np.ndarray]:
     thick = min(depth, 7)
     starts = [z // thick * thick for z in spread_slices(volume, min(depth // thick, 6))]
     band = max(500_000 // (thick * columns), 32) * (6 // len(starts))
-    blocks = []
+    blocks: list[np.ndarray] = []
     for index, z in enumerate(starts):
         slab = volume[min(z, depth - thick) : z + thick]
         # Three bands a slab, at other heights in each.

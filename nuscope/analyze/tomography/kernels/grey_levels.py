@@ -66,7 +66,7 @@ def find_levels(values: np.ndarray, count: int | None = None) -> np.ndarray:
     spacing = np.median(gaps) / width if len(gaps) > 8 else 0  # integers leave bins empty
     height = np.sqrt(cv2.GaussianBlur(counts[None].astype(float), (0, 0), max(2, spacing))[0])
     peaks = np.flatnonzero((height[1:-1] > height[:-2]) & (height[1:-1] >= height[2:])) + 1
-    rise = np.array([_prominence(height, peak) for peak in peaks])
+    rise = np.array([_prominence(height, peak) for peak in peaks.tolist()])
     distinct = rise > np.maximum(0.15 * height[peaks], max(1.5, 0.04 * height.max()))
     if count is not None and (rise > 1).sum() < count:
         return _class_means(values, count)
@@ -88,7 +88,7 @@ def _prominence(height: np.ndarray, peak: int) -> float:
 def _class_means(values: np.ndarray, count: int) -> np.ndarray:
     """Lloyd's iteration, which minimises the same scatter as Otsu's method."""
     ordered = np.sort(values[:: max(len(values) // 100_000, 1)]).astype(float)
-    means = np.linspace(*np.percentile(ordered, (2, 98)), count)
+    means = np.linspace(np.percentile(ordered, 2), np.percentile(ordered, 98), count)
     for _ in range(60):
         classes = np.split(ordered, np.searchsorted(ordered, midpoints(means)))
         means = np.array([c.mean() if len(c) else m for c, m in zip(classes, means, strict=True)])

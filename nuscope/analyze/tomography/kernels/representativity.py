@@ -85,6 +85,7 @@ def _oblique_layers(orders: np.ndarray) -> list[np.ndarray]:
     shapes = []
     for line in lines:
         beside = squared - (orders @ line) ** 2 / np.dot(line, line)
-        ridge = mirrored / (1 + beside / 1.5) ** 2
+        # Twice as wide as the true ridge, to span the gaps between lines, so half as high.
+        ridge = mirrored / 2 / (1 + beside / 1.5) ** 2
         shapes += [ridge / (1 + squared / (3 * width**2)) ** 3 for width in _COARSE_WIDTHS[2:]]
     return shapes

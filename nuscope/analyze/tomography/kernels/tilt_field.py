@@ -54,7 +54,7 @@ def shown(shape: tuple[int, ...], pose: Pose, along: np.ndarray, across: np.ndar
 def slab_field(shape: tuple[int, ...], pose: Pose) -> Field | None:
     """The largest box on the axis that every image shows."""
     grid = centred(max(shape) // 2 * 2)
-    common = shown(shape, pose, grid, grid).all(axis=0)
+    common = np.logical_and.reduce(shown(shape, pose, grid, grid))
     right = (common & common[:, ::-1])[:, len(grid) // 2 :]
     half = int(np.argmax(right.sum(axis=0) * np.arange(right.shape[1])))
     rows = grid[right[:, half]]
