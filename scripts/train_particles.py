@@ -127,7 +127,7 @@ def train(steps, path):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=5600)
+    parser.add_argument("--steps", type=int, default=1400)
     parser.add_argument("--out", default=WEIGHTS)
     arguments = parser.parse_args()
     cv2.setNumThreads(1)

@@ -16,7 +16,7 @@ from nuscope.analyze.sizing.kernels.views import MOST_PIXELS, WELL_SEEN_PX, view
 
 _PLAIN_SHARE, _FAIR_SHARE = 0.97, 0.7
 _MANY = 100
-_CONVINCING_SCORE = 0.95
+_CONVINCING_SCORE, _CONVINCING_CLARITY = 0.95, 8.0
 
 
 @dataclass(frozen=True)
@@ -76,9 +76,16 @@ def _outlined(values: np.ndarray, scene: Scene, method: str, dark: bool | None) 
         return simple
     agreed = agree(views_of(values, _expected_px(plain)), values.shape)
     found = agreed.labels > 0
-    if agreed.best_score < _CONVINCING_SCORE and (not plain.diameter or is_featureless(values)):
+    doubtful = agreed.best_score < _CONVINCING_SCORE and scene.clarity < _CONVINCING_CLARITY
+    if doubtful and (not plain.diameter or is_featureless(values)):
         return Segmentation(np.zeros_like(labels), "network")
-    if not found.any() or dark not in (None, values[found].mean() < values.mean()):
+    if not found.any():
+        return (
+            simple
+            if plain.rounded > _FAIR_SHARE
+            else Segmentation(agreed.labels, "network", None, 0.0)
+        )
+    if dark not in (None, values[found].mean() < values.mean()):
         return simple
     sure = plain.typical & (plain.explained and plain.rounded > _FAIR_SHARE)
     labels = with_exact_outlines(agreed.labels, labels, sure)
