@@ -97,8 +97,14 @@ class RemoteProbe(Driver):
         """Heights in nm and errors, as (direction, line, pixel), and the errors' unit."""
 
     @abstractmethod
-    def safety_steps(self) -> dict[str, Callable[[], bool]]:
-        """In order, what a stop does. Each says whether it saw its effect."""
+    def halt_scan(self) -> bool:
+        """This and the next two say whether they saw their effect."""
+
+    @abstractmethod
+    def halt_approach(self) -> bool: ...
+
+    @abstractmethod
+    def withdraw(self) -> bool: ...
 
     def derive(self, state: State) -> State:
         """The operator's free amplitude holds only at the drive with which it was measured."""
@@ -143,7 +149,11 @@ class RemoteProbe(Driver):
 
     def make_safe(self) -> dict[str, bool]:
         confirmed = {}
-        for name, step in self.safety_steps().items():
+        for name, step in (
+            ("scan halted", self.halt_scan),
+            ("approach halted", self.halt_approach),
+            ("tip withdrawn", self.withdraw),
+        ):
             try:
                 confirmed[name] = step()
             except Fault:

@@ -1,7 +1,6 @@
 """A Nanonis controller, through its TCP programming interface. Everything is big-endian and SI."""
 
 import struct
-from collections.abc import Callable
 from threading import Event
 from typing import Any, Literal
 
@@ -122,23 +121,16 @@ class Nanonis(RemoteProbe):
         errors = self._both_ways(signal, "") / _SI[self._unit] - float(state["setpoint"])
         return 1e9 * self._both_ways(height, "(m)"), errors, self._unit
 
-    def safety_steps(self) -> dict[str, Callable[[], bool]]:
-        return {
-            "scan halted": self._halt_scan,
-            "approach halted": self._halt_approach,
-            "tip withdrawn": self._withdraw,
-        }
-
-    def _halt_scan(self) -> bool:
+    def halt_scan(self) -> bool:
         self._set("Scan.Action", "HI", _STOP, _DOWN)
         return self.comes_true(lambda: not self.scanning(), seconds=0.5)
 
-    def _halt_approach(self) -> bool:
+    def halt_approach(self) -> bool:
         self._set("AutoApproach.Open", "")  # a closed module answers only with errors
         self._set("AutoApproach.OnOffSet", "H", 0)
         return self.comes_true(lambda: not self.approaching(), seconds=0.5)
 
-    def _withdraw(self) -> bool:
+    def withdraw(self) -> bool:
         self._set("ZCtrl.Withdraw", "Ii", 1, self._withdraw_ms)
         return not self._feedback()
 

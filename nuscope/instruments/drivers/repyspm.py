@@ -5,7 +5,6 @@ RePySPM's own setter for it writes to the offset.
 """
 
 import json
-from collections.abc import Callable
 from contextlib import suppress
 from threading import Event
 from typing import Any, Literal
@@ -126,28 +125,21 @@ class RePySpm(RemoteProbe):
             images[1] = images[1, ..., ::-1].copy()
         return self._nm * images[:, 0], images[:, 1], None
 
-    def safety_steps(self) -> dict[str, Callable[[], bool]]:
-        return {
-            "scan halted": self._halt_scan,
-            "approach halted": self._halt_approach,
-            "tip withdrawn": self._withdraw,
-        }
-
     def close(self) -> None:
         if self.link.connected:
             with suppress(Fault):
                 self._ask("close")
         super().close()
 
-    def _halt_scan(self) -> bool:
+    def halt_scan(self) -> bool:
         self._write("Scan::Actions:Stop", True)
         return self.comes_true(lambda: not self.scanning(), seconds=0.5)
 
-    def _halt_approach(self) -> bool:
+    def halt_approach(self) -> bool:
         self._press("ZController::AutoApproach:Stop")
         return self.comes_true(lambda: not self.approaching(), seconds=0.5)
 
-    def _withdraw(self) -> bool:
+    def withdraw(self) -> bool:
         self._press("ZController::Withdraw")
         return self.comes_true(lambda: not self._feedback())
 
