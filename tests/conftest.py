@@ -3,13 +3,12 @@ import json
 import os
 from pathlib import Path
 
-import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
+from fixtures.datasets import calibrated
 from fixtures.particles import discs
 from fixtures.thermo import write_sem
-from nuscope import Axis, Dataset
 from nuscope.cli import main
 from nuscope.seal.identity import create_identity
 
@@ -53,16 +52,8 @@ def sem(tmp_path):
 
 @pytest.fixture(scope="session")
 def dataset():
-    """`dataset(array, scale=1, unit="nm", names=None, **fields)`; scale and unit may be by axis."""
-
-    def make(array, scale=1.0, unit="nm", names=None, **fields):
-        ndim = np.ndim(array)
-        names = names or ("w", "z", "y", "x")[-ndim:]
-        units = unit if isinstance(unit, tuple) else (unit,) * ndim
-        axes = map(Axis, names, np.shape(array), np.broadcast_to(scale, ndim), units)
-        return Dataset(array, tuple(axes), **fields)
-
-    return make
+    """Makes a `Dataset` of an array."""
+    return calibrated
 
 
 @pytest.fixture

@@ -20,6 +20,7 @@ from pydantic import (
 
 from nuscope.model.dataset import Dataset
 from nuscope.model.errors import InvalidArgument, MissingInput, suggest
+from nuscope.model.jsonable import without_null
 from nuscope.model.result import Result
 
 
@@ -108,11 +109,9 @@ class Parameters:
         """JSON Schema, with `unit` on each quantity. An optional parameter may also be null."""
         schema = self._model.model_json_schema()
         del schema["title"]
-        for entry in schema["properties"].values():
+        for name, entry in schema["properties"].items():
             entry.pop("title", None)
-            choices = [one for one in entry.pop("anyOf", ()) if one != {"type": "null"}]
-            if choices:
-                entry |= choices[0] if len(choices) == 1 else {"anyOf": choices}
+            schema["properties"][name] = without_null(entry)
         return schema
 
     def check(

@@ -56,9 +56,9 @@ def _run(words: list[str], as_json: bool) -> Output:
     if unknown and not hasattr(arguments, "unknown"):
         parser.error(f"unrecognised arguments: {' '.join(unknown)}")
     arguments.unknown = unknown  # for commands whose options come from a declaration
+    arguments.json = as_json  # for those that print before they end
     with progress_bar():
-        arguments.json = as_json  # for those that print before they end
-    return arguments.run(arguments)
+        return arguments.run(arguments)
 
 
 def _spare_the_collector() -> None:

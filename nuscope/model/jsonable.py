@@ -32,3 +32,12 @@ def plain(value: Any) -> Any:
 def compact(value: Any) -> bytes:
     """The same bytes for the same value, as ASCII."""
     return json.dumps(plain(value), sort_keys=True, separators=(",", ":")).encode()
+
+
+def without_null(schema: Mapping[str, Any]) -> dict[str, Any]:
+    """The JSON Schema of an optional value, as that of the value itself."""
+    rest = {key: item for key, item in schema.items() if key != "anyOf"}
+    choices = [choice for choice in schema.get("anyOf", ()) if choice != {"type": "null"}]
+    if not choices:
+        return rest
+    return rest | (choices[0] if len(choices) == 1 else {"anyOf": choices})

@@ -31,6 +31,10 @@ def stylesheet() -> str:
     return "\n".join((_FOLDER / name).read_text("utf-8") for name in ("theme.css", "parts.css"))
 
 
+def data_url(picture: bytes, kind: str = "png") -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(picture).decode()}"
+
+
 def report_page(subject: Subject, title: str, methods: str, figure: bytes | None) -> str:
     """One page that loads nothing and runs nothing."""
     return render(
@@ -38,7 +42,7 @@ def report_page(subject: Subject, title: str, methods: str, figure: bytes | None
         subject=subject,
         title=title,
         methods=methods,
-        figure=figure and f"data:image/png;base64,{base64.b64encode(figure).decode()}",
+        figure=figure and data_url(figure),
         stylesheet=stylesheet(),
         made=now(),
         version=VERSION,

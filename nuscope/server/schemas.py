@@ -2,7 +2,7 @@
 
 from typing import Any
 
-_NULL = {"type": "null"}
+from nuscope.model.jsonable import without_null
 
 
 def compact(schema: dict[str, Any]) -> dict[str, Any]:
@@ -13,9 +13,7 @@ def compact(schema: dict[str, Any]) -> dict[str, Any]:
     short = dict(schema)
     if short.get("default", ...) is None:
         del short["default"]
-        choices = [choice for choice in short.pop("anyOf", ()) if choice != _NULL]
-        if choices:
-            short |= choices[0] if len(choices) == 1 else {"anyOf": choices}
+        short = without_null(short)
     if "properties" in short:
         short["properties"] = {name: compact(each) for name, each in short["properties"].items()}
     if isinstance(short.get("items"), dict):

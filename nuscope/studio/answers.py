@@ -9,8 +9,9 @@ from urllib.parse import quote
 from pydantic import BaseModel, BeforeValidator, Field
 from starlette.responses import FileResponse, Response
 
-from nuscope.analyze import catalog, figures
+from nuscope.analyze import catalog
 from nuscope.model.caller import calling, locate
+from nuscope.model.display import contrast_limits
 from nuscope.model.jobs import Jobs
 from nuscope.publish.datacite.record import Wishes
 from nuscope.seal.verification import require_intact, verify
@@ -71,7 +72,7 @@ class Studio:
     def tile(self, asked: Asked) -> Response:
         values = viewing.plane(viewing.Version.of(asked.path), asked.signal or 0, asked.at)
         part = viewing.tile(values, asked.box, asked.step)
-        about = {"shape": part.shape, "levels": figures.contrast_limits(values)}
+        about = {"shape": part.shape, "levels": contrast_limits(values)}
         return Response(part.tobytes(), headers={"X-Tile": json.dumps(about)}, media_type=_BINARY)
 
     def point(self, asked: Asked) -> Json:

@@ -1,6 +1,5 @@
 """A folder's contents, and the thumbnail and verdict on each file's card."""
 
-import base64
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from nuscope.model.arrays import LAZY_BYTES
 from nuscope.model.caller import locate
 from nuscope.model.dataset import Dataset
 from nuscope.model.errors import Tampered, Unreadable
-from nuscope.publish.pages import HEADLINES
+from nuscope.publish.pages import HEADLINES, data_url
 from nuscope.seal.finding import may_be_sealed
 from nuscope.studio.samples import with_samples
 from nuscope.workflows.describing import folder_entries
@@ -75,8 +74,7 @@ def _look(dataset: Dataset) -> dict[str, Any]:
     import cv2
 
     grey = figures.backdrop(dataset, THUMBNAIL_PX).array
-    encoded = base64.b64encode(cv2.imencode(".jpg", grey)[1]).decode()
-    return {"note": note, "thumbnail": f"data:image/jpeg;base64,{encoded}"}
+    return {"note": note, "thumbnail": data_url(cv2.imencode(".jpg", grey)[1].tobytes(), "jpeg")}
 
 
 def _outline(values: np.ndarray) -> list[float]:

@@ -1,6 +1,5 @@
 """What the page shows of one file, and what it offers to download."""
 
-import base64
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -71,7 +70,7 @@ def dropped_view(file: Path, name: str) -> dict[str, Any]:
     problems = tuple(each.replace(str(file), name) for each in subject.report.problems)
     subject = replace(subject, report=replace(subject.report, problems=problems))
     png = figure_of(subject)
-    figure = png and f"data:image/png;base64,{base64.b64encode(png).decode()}"
+    figure = png and pages.data_url(png)
     return {"html": render("dropped.html", subject=subject, name=name, figure=figure)}
 
 

@@ -1,6 +1,7 @@
 """Results and datasets as short JSON answers: statistics and a few rows, never whole arrays."""
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
 from nuscope.model.dataset import Dataset
@@ -26,15 +27,26 @@ def result_answer(result: Result) -> dict[str, Any]:
 def table_rows(result: Result, start: int, limit: int, characters: int) -> list[dict[str, Any]]:
     """Up to `limit` rows, to 7 digits, as far as they fit in so many characters."""
     columns = {name: plain(column[start : start + limit]) for name, column in result.table.items()}
-    rows: list[dict[str, Any]] = []
-    for cells in zip(*columns.values(), strict=True):
-        rounded = (float(f"{cell:.7g}") if isinstance(cell, float) else cell for cell in cells)
-        row = dict(zip(columns, rounded, strict=True))
-        characters -= len(json.dumps(row))
-        if rows and characters < 0:
+    rows = (
+        dict(zip(columns, map(_rounded, cells), strict=True))
+        for cells in zip(*columns.values(), strict=True)
+    )
+    return page_of(rows, characters)
+
+
+def _rounded(cell: Any) -> Any:
+    return float(f"{cell:.7g}") if isinstance(cell, float) else cell
+
+
+def page_of(entries: Iterable[dict[str, Any]], characters: int) -> list[dict[str, Any]]:
+    """The first entries, as far as their JSON fits in so many characters; at least one."""
+    page: list[dict[str, Any]] = []
+    for entry in entries:
+        characters -= len(json.dumps(entry))
+        if page and characters < 0:
             break
-        rows.append(row)
-    return rows
+        page.append(entry)
+    return page
 
 
 def signal_answer(dataset: Dataset) -> dict[str, Any]:

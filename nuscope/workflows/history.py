@@ -1,11 +1,11 @@
 """The steps that made a sealed file."""
 
-import json
 from typing import Any
 
 from nuscope.io.loading import open_file
 from nuscope.model.caller import PathLike
 from nuscope.publish.subject import Subject
+from nuscope.workflows.answers import page_of
 
 _PAGE_CHARACTERS = 4500
 _ITEMS_A_STEP = 8
@@ -18,7 +18,7 @@ def history(path: PathLike, start: int | None = None) -> dict[str, Any]:
         step.to_json() | {"signed_by": [signer.label for signer in subject.signers_of(at)]}
         for at, step in enumerate(subject.steps)
     ]
-    page = steps if start is None else _page(steps[start:])
+    page = steps if start is None else page_of(map(_shortened, steps[start:]), _PAGE_CHARACTERS)
     after = (start or 0) + len(page)
     return {
         "file": subject.report.file,
@@ -30,15 +30,8 @@ def history(path: PathLike, start: int | None = None) -> dict[str, Any]:
     }
 
 
-def _page(steps: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    page: list[dict[str, Any]] = []
-    room = _PAGE_CHARACTERS
-    for step in steps:
-        for end in ("inputs", "outputs"):
-            if len(step[end]) > _ITEMS_A_STEP:
-                step |= {f"{end}_total": len(step[end]), end: step[end][:_ITEMS_A_STEP]}
-        room -= len(json.dumps(step))
-        if page and room < 0:
-            break
-        page.append(step)
-    return page
+def _shortened(step: dict[str, Any]) -> dict[str, Any]:
+    for end in ("inputs", "outputs"):
+        if len(step[end]) > _ITEMS_A_STEP:
+            step = step | {f"{end}_total": len(step[end]), end: step[end][:_ITEMS_A_STEP]}
+    return step

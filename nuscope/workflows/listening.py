@@ -5,6 +5,7 @@ import socket
 import uvicorn
 from starlette.types import ASGIApp
 
+from nuscope.model.caller import calling
 from nuscope.model.errors import InvalidArgument
 
 
@@ -24,4 +25,5 @@ def listen(host: str, port: int) -> tuple[socket.socket, str]:
 
 def serve(app: ASGIApp, listener: socket.socket) -> None:
     config = uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=2)
-    uvicorn.Server(config).run([listener])
+    with calling(on_progress=None):  # a request's progress is not the command's
+        uvicorn.Server(config).run([listener])

@@ -3,18 +3,12 @@
 import numpy as np
 
 from fixtures import crystals
-from nuscope import Axis, Dataset, analyze
+from fixtures.datasets import calibrated
+from nuscope import analyze
 from nuscope.model.errors import Declined
 from scripts.benchmarks.harness import Row
 
 SITES = (crystals.HONEYCOMB, crystals.PEROVSKITE, ((0, 0, 1), (0.31, 0.45, 1), (0.7, 0.2, 0.5)))
-
-
-def dataset(values, scale=1.0, unit="nm"):
-    return Dataset(
-        values,
-        tuple(Axis(n, size, scale, unit) for n, size in zip("yx", values.shape, strict=True)),
-    )
 
 
 def summary(name, pairs):
@@ -33,7 +27,7 @@ def lattices(rng):
         cell = crystals.cell_vectors(a, a * ratio, rng.uniform(90, 105), rng.uniform(0, 180))
         sites = SITES[seed % 3]
         counts = 1.3 * abs(np.linalg.det(cell)) / sum(site[2] for site in sites)
-        image = dataset(
+        image = calibrated(
             crystals.columns(
                 seed, cell, sites, sigma=a * rng.uniform(0.1, 0.18), counts=counts, ground=0.7
             ).image
@@ -52,7 +46,7 @@ def false_lattices():
     found = 0
     for seed in range(1000, 1900):
         try:
-            found += bool(analyze.lattice(dataset(crystals.noise(seed))))
+            found += bool(analyze.lattice(calibrated(crystals.noise(seed))))
         except Declined:
             continue
     yield Row("lattices in 900 images of noise", found, "")
@@ -73,7 +67,7 @@ def gratings(rng):
             duty=rng.uniform(0.15, 0.7),
             counts=rng.uniform(4, 60),
         )
-        values = analyze.grating(dataset(image), pitch_nm=pitch).values
+        values = analyze.grating(calibrated(image), pitch_nm=pitch).values
         sizes += [(values["pixel_size_x"], 1), (values["pixel_size_y"], stretch)]
     yield from summary("grating", sizes)
 
@@ -88,12 +82,12 @@ def patterns(rng):
         )
         rings.append(
             (
-                analyze.radial_profile(dataset(pattern, 1 / camera, "1/nm")).values["d"],
+                analyze.radial_profile(calibrated(pattern, 1 / camera, "1/nm")).values["d"],
                 crystals.GOLD_NM[0],
             )
         )
         basis = crystals.cell_vectors(3 * camera, 2.3 * camera, 82, rng.uniform(0, 180))
-        pattern = dataset(crystals.spots(seed, basis, centre, **look), 1, "1/nm")
+        pattern = calibrated(crystals.spots(seed, basis, centre, **look), 1, "1/nm")
         spots.append((analyze.lattice(pattern).values["a"], np.hypot(*np.linalg.inv(basis)).min()))
     yield from summary("rings", rings)
     yield from summary("spots", spots)
@@ -108,7 +102,7 @@ def atoms(rng):
         scene = crystals.columns(
             seed, cell, shape=(384, 384), sigma=sigma, ground=ground, jitter=0.3
         )
-        table = analyze.atoms(dataset(scene.image)).table
+        table = analyze.atoms(calibrated(scene.image)).table
         rows, offsets, extra = crystals.match_columns(
             scene, np.c_[table["y_nm"], table["x_nm"]], 3 * sigma
         )

@@ -4,7 +4,7 @@ A field is complex, ∂/∂x + i ∂/∂y, so angles run from x toward y: clockw
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -26,6 +26,9 @@ class Turn:
     mirrored: bool
     curl_share: float = 0.0
     half_width: float = math.nan
+
+    def opposite(self) -> "Turn":
+        return replace(self, angle=self.angle - math.copysign(math.pi, self.angle))
 
     def undo(self, field: np.ndarray) -> np.ndarray:
         return (field.conj() if self.mirrored else field) * complex(np.exp(-1j * self.angle))

@@ -1,7 +1,6 @@
 """The operation `center_of_mass`."""
 
 import math
-from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
@@ -123,7 +122,7 @@ def _orientation(
         return Turn(0.0, False), Value(None, "deg"), warnings
     skew = peakedness(integrate(turn.undo(field), step))
     if skew < -_CLEAR_SKEW:
-        turn = replace(turn, angle=turn.angle - math.copysign(math.pi, turn.angle))
+        turn = turn.opposite()
     rule = "that makes atoms bright" if abs(skew) > _CLEAR_SKEW else "within ±90°"
     warnings.append(
         f"A rotation 180° away fits too, and inverts the image; the one {rule} was taken."

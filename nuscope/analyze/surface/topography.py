@@ -1,7 +1,6 @@
 """The operation `topography`."""
 
 import math
-from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
@@ -68,7 +67,7 @@ def topography(
         )
     turn = stated or measured
     if not stated and math.cos(turn.angle + _FIRST_QUADRANT_NEAR) < 0:
-        turn = replace(turn, angle=turn.angle - math.copysign(math.pi, turn.angle))
+        turn = turn.opposite()
     slopes = turn.undo(linearised(found.field, step))
     heights = integrate(slopes, step, found.valid)
     by_y, by_x = np.gradient(heights, *step)
