@@ -51,7 +51,7 @@ def _align_object(
         if find_axis:
             reach = math.radians(reach_deg)
             pose, error = axis_by_moments(images, tilts, pose, field, fit.confidence, reach)
-        if rays == _COARSE_RAYS:
+        if rays == _COARSE_RAYS or fit.confidence.min() < 0.5:
             # Centres of mass undo the slow errors that a spoilt image or a wrong axis left.
             field, pose = object_field(images, pose) or (field, pose)
         fit = refine(_samples(images, field, rays), tilts, Fit(pose, fit.confidence))

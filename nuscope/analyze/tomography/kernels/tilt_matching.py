@@ -82,7 +82,8 @@ def refine(samples: Samples, tilts: np.ndarray, fit: Fit, find_axis: bool = Fals
         if max(np.percentile(np.abs(change), 90), abs(change[-1])) < _SETTLED:
             break
         before, gradient = gradient, _derivatives(values, precision, noise, find_axis)[1]
-        hessian = _learned(hessian, change, gradient - before)
+        if fit.confidence.min() >= 0.5 or find_axis:  # a spoilt image wanders, and teaches nothing
+            hessian = _learned(hessian, change, gradient - before)
     return Fit(pose, *_judged(values, precision), envelope, fit.axis_error)
 
 
