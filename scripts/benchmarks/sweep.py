@@ -67,9 +67,8 @@ def _tiled(path):
 async def _over_mcp(op, path, params):
     words = ["-m", "nuscope", "serve", "--root", str(path.parent)]
     times = []
-    async with Client(
-        StdioTransport(sys.executable, words, dict(os.environ), keep_alive=False)
-    ) as client:
+    transport = StdioTransport(sys.executable, words, dict(os.environ), keep_alive=False)
+    async with Client(transport) as client:
         for _ in range(3):
             start = time.perf_counter()
             await client.call_tool(
