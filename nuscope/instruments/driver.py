@@ -85,6 +85,9 @@ class Description:
     def by_name(self) -> dict[str, Parameter]:
         return {parameter.name: parameter for parameter in self.parameters}
 
+    def has_action(self, name: str) -> bool:
+        return any(action.name == name for action in self.actions)
+
 
 @dataclass(frozen=True)
 class Shot:

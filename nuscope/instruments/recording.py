@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from nuscope.analyze.kernels.moments import Moments
 from nuscope.instruments.control import Control
 from nuscope.instruments.driver import State
 from nuscope.instruments.outcomes import Answer, Fault
@@ -194,18 +195,13 @@ class Recording:
 def _summary(datasets: Sequence[Dataset]) -> Answer:
     """The main signal's calibration and statistics, and the names of the others."""
     main = datasets[0]
-    sums = [
-        (part.min(), part.max(), part.sum(dtype=float), np.square(part, dtype=float).sum())
-        for _, part in slabs(main.data, 4 << 20)
-    ]
-    least, most, total, squares = np.array(sums, float).T
-    mean = total.sum() / main.data.size
-    deviation = np.sqrt(max(squares.sum() / main.data.size - mean**2, 0.0))
+    pieces = (piece for _, piece in slabs(main.data, 4 << 20))
+    _, mean, variance, low, high = Moments.of(pieces).whole()
     return {
         "kind": main.kind,
         "shape": main.shape,
         "axes": [{"name": a.name, "scale": a.scale, "unit": a.unit} for a in main.axes],
-        "statistics": {"min": least.min(), "max": most.max(), "mean": mean, "std": deviation},
+        "statistics": {"min": low, "max": high, "mean": mean, "std": variance**0.5},
         "signals": [dataset.name for dataset in datasets[:_LISTED_SIGNALS]],
         "signal_count": len(datasets),
     }

@@ -1,6 +1,7 @@
 """Colour pictures as signals of one value a pixel."""
 
 from operator import itemgetter
+from typing import Any
 
 import numpy as np
 
@@ -20,3 +21,9 @@ def planes(pixels: Array) -> dict[str, Array]:
         return {"image": red}
     luminance = transformed(pixels, lambda frames: frames[..., :3] @ _LUMA)
     return {"luminance": luminance, "red": red, "green": others[0], "blue": others[1]}
+
+
+def planes_of_fields(pixels: Any) -> dict[str, Array]:
+    """`planes` of a structured array that has a field a colour, as RosettaSciIO gives them."""
+    values = np.asarray(pixels)
+    return planes(np.stack([values[field] for field in pixels.dtype.names], axis=-1))

@@ -9,9 +9,10 @@ import h5py
 import numpy as np
 
 from nuscope.io.calibration import sourced
-from nuscope.io.colour import planes
+from nuscope.io.colour import planes_of_fields
 from nuscope.io.lazy import working_type
 from nuscope.io.readers.rosetta.axes import arranged
+from nuscope.io.text import at
 from nuscope.model.arrays import Array, LazyArray
 from nuscope.model.dataset import Dataset
 from nuscope.model.metadata import Metadata
@@ -53,7 +54,7 @@ def read_legacy(report: Report, file: h5py.File, values: dict[str, np.ndarray]) 
         return json.loads(values[f"{GROUP}/{name}"].item())
 
     stored = document("metadata")
-    known = {field: _lookup(stored, at) for field, at in _FIELDS.items()}
+    known = {field: at(stored, path) for field, path in _FIELDS.items()}
     metadata = Metadata(**known, format=report.format, calibration_source="NUScope 0.5 axes")
     array = values[DATA] if DATA in values else _on_disk(file[DATA])
     # It keeps the axes that RosettaSciIO gave it, and NCEM's way of writing units with them.
@@ -92,13 +93,7 @@ def _on_disk(stored: h5py.Dataset) -> Any:
 
 def _planes(array: Any) -> dict[str, Array]:
     if array.dtype.names:
-        return planes(np.stack([np.asarray(array)[part] for part in array.dtype.names], axis=-1))
+        return planes_of_fields(array)
     if isinstance(array, np.ndarray):
         return {"image": np.ascontiguousarray(array, working_type(array.dtype))}
     return {"image": LazyArray(array.astype(working_type(array.dtype)))}
-
-
-def _lookup(tree: Any, dotted: str) -> Any:
-    for key in dotted.split("."):
-        tree = tree.get(key) if isinstance(tree, dict) else None
-    return tree

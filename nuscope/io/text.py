@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from nuscope.model.errors import Unreadable
+from nuscope.model.units import to_standard
 
 MAX_TEXT_BYTES = 64 << 20
 _QUANTITY = re.compile(r"\s*([-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?: ?[eE][-+]?\d+)?)\s*([^\d.,].*)?")
@@ -45,6 +46,14 @@ def positive(value: Any, factor: float = 1.0) -> float | None:
     return found if found is not None and found > 0 else None
 
 
+def length_nm(text: str | None, bare_unit: str | None = None) -> float | None:
+    """A length such as `2,5 µm`, in nm; `bare_unit` is that of a number without one."""
+    value, unit = quantity(text)
+    # A Latin-1 µ is the only prefix that does not survive as UTF-8.
+    standard = to_standard(unit.replace("\ufffd", "µ") if unit else bare_unit)
+    return positive(value, standard[0]) if standard and standard[1] == "nm" else None
+
+
 def label(value: Any) -> str | None:
     """A header's value as a short text; None if it is empty."""
     return None if value is None else str(value).strip("\0 \t\r\n")[:200] or None
@@ -65,3 +74,11 @@ def settings(text: str, separator: str = "=") -> dict[str, str]:
     """The `key=value` lines of a text."""
     pairs = (line.partition(separator) for line in text.splitlines())
     return {key.strip(): value.strip() for key, found, value in pairs if found}
+
+
+def at(tree: Any, path: str) -> Any:
+    """The value at a dotted path, or None. Of repeated elements it takes the first."""
+    for key in path.split("."):
+        tree = tree[0] if isinstance(tree, list) and tree else tree
+        tree = tree.get(key) if isinstance(tree, dict) else None
+    return tree

@@ -83,3 +83,13 @@ def slabs(array: Any, limit: int = 16 << 20) -> Iterator[tuple[Slab, np.ndarray]
     """The array in C order, as pieces of at most `limit` bytes with where each belongs."""
     for where in boxes(array.shape, slab_shape(array.shape, array.dtype.itemsize, limit)):
         yield where, np.asarray(array[where])
+
+
+def each_frame(array: Array, limit: int = 16 << 20) -> Iterator[np.ndarray]:
+    """An image itself, or each frame of a series, read about `limit` bytes at a time."""
+    if array.ndim == 2:
+        yield np.asarray(array)
+        return
+    step = max(limit * len(array) // array.nbytes, 1)
+    for start in range(0, len(array), step):
+        yield from array[start : start + step]

@@ -15,7 +15,7 @@ def run(folder):
             truth = wander(seed, 16, pace=(1.2, -1.7), jitter=0.6)
             table = nuscope.analyze.drift(nuscope.Dataset(series(seed, truth), axes)).table
             errors.append((np.c_[table["shift_y_nm"], table["shift_x_nm"]] - truth)[1:])
-            bars.append(np.c_[table["ci95_y_nm"], table["ci95_x_nm"]][1:])
+            bars.append(np.c_[table["shift_y_ci95_nm"], table["shift_x_ci95_nm"]][1:])
         yield Row(f"drift, {name}: RMS error", np.sqrt(np.mean(np.square(errors))), "px")
         yield Row(f"drift, {name}: largest error", np.abs(errors).max(), "px")
         yield Row(f"drift, {name}: coverage", 100 * np.mean(np.abs(errors) < bars), "%")

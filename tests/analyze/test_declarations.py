@@ -21,6 +21,13 @@ def test_is_described(name):
         assert parameter.endswith(column_suffix(entry.get("unit", "")).lower())
 
 
+def test_a_parameter_has_one_unit_in_every_operation():
+    units = {}
+    for operation in catalog.operations():
+        for name, entry in operation.parameters.schema["properties"].items():
+            assert units.setdefault(name, entry.get("unit")) == entry.get("unit"), name
+
+
 def test_listing_them_imports_nothing_heavy():
     code = "import sys, nuscope.analyze as a; a.catalog.operations(); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout

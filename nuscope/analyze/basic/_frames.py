@@ -1,12 +1,12 @@
 """What the everyday operations share: walking frames, and lengths in pixels."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 
 from nuscope.analyze import checks
 from nuscope.analyze.figures import draw_before_and_after as draw_before_and_after
-from nuscope.model.arrays import Array, slabs
+from nuscope.model.arrays import Array, each_frame, slabs
 from nuscope.model.dataset import Axis, Dataset, Kind
 from nuscope.model.errors import Declined
 from nuscope.model.spill import assemble
@@ -23,17 +23,6 @@ def plane_axes(dataset: Dataset) -> tuple[int, int]:
     return first, first + 1
 
 
-def frames(dataset: Dataset) -> Iterator[np.ndarray]:
-    """An image, or each frame of a series, read a few at a time."""
-    if len(dataset.axes) == 2:
-        yield dataset.array
-        return
-    count, rows, columns = dataset.shape
-    step = max((16 << 20) // (rows * columns * dataset.data.dtype.itemsize), 1)
-    for start in range(0, count, step):
-        yield from dataset.data[start : start + step]
-
-
 def filter_frames(
     dataset: Dataset, function: Callable[[np.ndarray], np.ndarray], doing: str
 ) -> Array:
@@ -43,7 +32,7 @@ def filter_frames(
             raise _nothing_finite(dataset)
         return function(dataset.array)
     dtype = np.result_type(dataset.data.dtype, np.float32)
-    return assemble(ordered_map(function, frames(dataset)), dataset.shape, dtype, doing)
+    return assemble(ordered_map(function, each_frame(dataset.data)), dataset.shape, dtype, doing)
 
 
 def finite_sample(dataset: Dataset) -> np.ndarray:

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 import numpy as np
 
 from nuscope.analyze import checks, figures
-from nuscope.analyze.basic._frames import FRAMED, frames, nm_per_px
+from nuscope.analyze.basic._frames import FRAMED, nm_per_px
 from nuscope.analyze.kernels.intervals import student_95
 from nuscope.analyze.operation import Param, operation
+from nuscope.model.arrays import each_frame
 from nuscope.model.dataset import Axis, Dataset, spacing
 from nuscope.model.errors import Declined, InvalidArgument
 from nuscope.model.result import Result, Value
@@ -48,7 +49,7 @@ def line_profile(
     points = np.linspace(start, end, count) + across[:, None]
 
     profiles, total = [], np.zeros(points.shape[:2])
-    for frame in frames(data):
+    for frame in each_frame(data.data):
         band = _interpolated(frame, points)
         profiles.append(_across(band)[0])
         total += band / (data.data.size // frame.size)

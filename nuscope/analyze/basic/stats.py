@@ -1,14 +1,15 @@
 """The operation `stats`."""
 
 import math
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, get_args
 
 import numpy as np
 
 from nuscope.analyze import checks, figures
 from nuscope.analyze.basic._frames import FRAMED, finite_sample
-from nuscope.analyze.basic.kernels.moments import Moments, piece_moments
 from nuscope.analyze.kernels.intervals import batch_half_width
+from nuscope.analyze.kernels.moments import Moments
 from nuscope.analyze.operation import operation
 from nuscope.model.arrays import slabs
 from nuscope.model.caller import progress
@@ -30,12 +31,16 @@ def stats(data: Dataset) -> Result:
     sample, array = finite_sample(data), data.data
     series = data.kind in FRAMED and array.ndim == 3
     limit = min(array.nbytes // max(48, len(array) if series else 0), 2 << 20)
-    measured = []
-    for where, piece in slabs(array, min(limit, array.nbytes // len(array)) if series else limit):
-        measured.append(piece_moments(piece))
-        progress(where[0].start, len(array), "stats")
-    pieces = Moments(*np.array(measured, float).T)
-    count, mean, variance, low, high = (float(v[0]) for v in vars(pieces.pooled()).values())
+
+    def walked() -> Iterator[np.ndarray]:
+        for where, piece in slabs(
+            array, min(limit, array.nbytes // len(array)) if series else limit
+        ):
+            yield piece
+            progress(where[0].start, len(array), "stats")
+
+    pieces = Moments.of(walked())
+    count, mean, variance, low, high = pieces.whole()
     mean_error = batch_half_width(pieces.mean, pieces.count)
     power_error = batch_half_width(pieces.variance + (pieces.mean - mean) ** 2, pieces.count)
     spreads = (math.sqrt(max(variance - power_error, 0)), math.sqrt(variance + power_error))

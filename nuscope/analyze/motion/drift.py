@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import numpy as np
 
 from nuscope.analyze import checks, figures
+from nuscope.analyze.columns import shift_columns
 from nuscope.analyze.kernels.intervals import Z95
 from nuscope.analyze.operation import Param, operation
 from nuscope.model.dataset import Dataset, spacing
@@ -58,9 +59,7 @@ def drift(
     last = np.flatnonzero(~lost)[-1]
     error = from_first[last].max() / Z95
     values["total_shift"] = Value.normal(np.hypot(*shifts[last]), error, unit)
-    table = {"frame": np.arange(len(shifts))}
-    table |= {f"shift_{axis}_{unit}": shifts[:, at] for at, axis in enumerate("yx")}
-    table |= {f"ci95_{axis}_{unit}": from_first[:, at] for at, axis in enumerate("yx")}
+    table = {"frame": np.arange(len(shifts))} | shift_columns(shifts, unit, from_first)
 
     warnings = []
     if lost.any():
@@ -113,7 +112,7 @@ def _draw(figure: "Figure", result: Result) -> None:
     picture.set_title("aligned sum")
     unit, rate = result.values["total_shift"].unit, result.values["rate"]
     for axis, colour in zip("yx", (figures.ACCENT, figures.SECOND), strict=True):
-        shifts, bars = (result.table[f"{part}_{axis}_{unit}"] for part in ("shift", "ci95"))
+        shifts, bars = (result.table[f"shift_{axis}{part}_{unit}"] for part in ("", "_ci95"))
         plot.errorbar(result.table["frame"], shifts, bars, fmt=".-", color=colour, label=axis)
     plot.set(xlabel="frame", ylabel=f"shift ({unit})", title=f"{rate.value:.3g} {rate.unit}")
     plot.legend(frameon=False)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import numpy as np
 
 from nuscope.analyze import figures
+from nuscope.analyze.columns import shift_columns, yx_columns
 from nuscope.analyze.operation import Param, operation
 from nuscope.analyze.parameters import Voltage
 from nuscope.analyze.stem4d._scan import (
@@ -79,13 +80,10 @@ def parallax(
         warnings.append(f"Spherical aberration lowers this defocus by about {spherical_nm:.2g} nm.")
     shifts = tiles.centres @ model.coefficients
     aligned = sum(shifted(image, -by) for image, by in zip(images, shifts, strict=True))
-    columns = {
-        "angle_{}_mrad": tiles.centres * edge_rad * 1e3,
-        "shift_{}_nm": model.measured * step,
-    }
+    angles = yx_columns("angle_{}_mrad", tiles.centres * edge_rad * 1e3)
     return Result(
         values,
-        {name.format(a): v[:, at] for name, v in columns.items() for at, a in enumerate("yx")},
+        angles | shift_columns(model.measured * step, "nm"),
         scan.derive(np.asarray(aligned), scan.axes[:2], name="aligned", unit=scan.unit),
         seen.warnings() + warnings,
         {"unaligned": scan.derive(images.sum(axis=0), scan.axes[:2], name="unaligned")},

@@ -8,7 +8,7 @@ from nuscope.instruments.session import Session
 _ACTION = "approach"
 
 
-@procedure(lambda instrument: any(action.name == _ACTION for action in instrument.actions))
+@procedure(lambda instrument: instrument.has_action(_ACTION))
 def approach(plan: Plan) -> Run:
     """Bring the tip to the surface, at the present setpoint and gains. A person must approve."""
     plan.act(_ACTION)

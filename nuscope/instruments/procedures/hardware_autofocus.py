@@ -9,7 +9,7 @@ from nuscope.model.result import Value
 _ACTION = "hardware_autofocus"
 
 
-@procedure(lambda instrument: any(action.name == _ACTION for action in instrument.actions))
+@procedure(lambda instrument: instrument.has_action(_ACTION))
 def hardware_autofocus(plan: Plan) -> Run:
     """Run the microscope's own focus device, which takes no dose. If that ends outside the
     limits, the instrument is stopped."""

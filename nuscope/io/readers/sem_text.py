@@ -7,10 +7,17 @@ from pathlib import Path
 from nuscope.io.readers.databar import rows_above_data_bar
 from nuscope.io.readers.header import Header, for_columns, rows_of, square
 from nuscope.io.sidecars import beside
-from nuscope.io.text import MAX_TEXT_BYTES, iso_date, label, number, positive, quantity, read_text
+from nuscope.io.text import (
+    MAX_TEXT_BYTES,
+    iso_date,
+    label,
+    length_nm,
+    number,
+    positive,
+    read_text,
+)
 from nuscope.model.arrays import Array
 from nuscope.model.metadata import Metadata
-from nuscope.model.units import to_standard
 
 _JEOL_LINE = re.compile(r'^[ \t"]*\$+(\w+)[ \t]*(.*)$', re.MULTILINE)
 _SETTING = re.compile(r"(?<![A-Za-z0-9])(\w{2,40})[ \t]*=([^\0-\x08\n\r]{0,500})\r?$", re.MULTILINE)
@@ -37,13 +44,6 @@ def _entries(pattern: re.Pattern[str], text: str) -> tuple[dict[str, str], dict[
     return vendor, {key.lower(): value for key, value in vendor.items()}
 
 
-def _length_nm(text: str | None, bare_unit: str | None = None) -> float | None:
-    value, unit = quantity(text)
-    # A Latin-1 µ is the only prefix that does not survive as UTF-8.
-    standard = to_standard(unit.replace("\ufffd", "µ") if unit else bare_unit)
-    return positive(value, standard[0]) if standard and standard[1] == "nm" else None
-
-
 def _size(text: str | None) -> tuple[float | None, float | None]:
     sizes = re.findall(r"\d{1,9}", text or "")
     return (positive(sizes[0]), positive(sizes[1])) if len(sizes) == 2 else (None, None)
@@ -60,7 +60,7 @@ def jeol(text: str, pixels: Array, dpi: float | None) -> Header | None:
         return None
     get = entries.get
     magnification, (columns, rows) = positive(get("cm_mag")), _size(get("cm_full_size"))
-    marker_nm, bar_px = _length_nm(get("sm_micron_marker")), positive(get("sm_micron_bar"))
+    marker_nm, bar_px = length_nm(get("sm_micron_marker")), positive(get("sm_micron_bar"))
     step_nm, source = None, "SM_MICRON_MARKER / SM_MICRON_BAR"
     if marker_nm and bar_px:
         step_nm = marker_nm / bar_px
@@ -110,12 +110,12 @@ def hitachi(text: str, pixels: Array) -> Header | None:
         sample=label(get("samplename")),
         voltage_kv=positive(get("acceleratingvoltage"), 1e-3),
         magnification=positive(get("magnification")),
-        working_distance_mm=positive(_length_nm(get("workingdistance"), "µm"), 1e-6),
+        working_distance_mm=positive(length_nm(get("workingdistance"), "µm"), 1e-6),
         stage_tilt_deg=number(get("stagepositiont")),
         format="Hitachi SEM image",
         calibration_source="PixelSize",
     )
-    scales = square(_length_nm(get("pixelsize"), "nm"), "nm")
+    scales = square(length_nm(get("pixelsize"), "nm"), "nm")
     header = Header(metadata, scales, _image_rows(rows, pixels), vendor)
     return for_columns(header, columns, pixels.shape[-1])
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import rsciio
 
-from nuscope.io.colour import planes
+from nuscope.io.colour import planes_of_fields
 from nuscope.io.formats import Contents, format_of
 from nuscope.io.lazy import by_frames, deferred
 from nuscope.io.readers.rosetta import axes, completeness, files, metadata, velox
@@ -65,8 +65,8 @@ def _datasets(signal: dict[str, Any], plugin: str, plan: files.Plan) -> list[Dat
     name = name if name and name != "__unnamed__" else known.detector or "data"
     found: dict[str, Array]
     if values.dtype.names:
-        colours = np.stack([np.asarray(values)[field] for field in values.dtype.names], axis=-1)
-        found = {f"{name} {part}".removesuffix(" image"): v for part, v in planes(colours).items()}
+        colours = planes_of_fields(values)
+        found = {f"{name} {part}".removesuffix(" image"): v for part, v in colours.items()}
     else:
         found = {name: _on_demand(values, plan)}
     vendor = signal.get("original_metadata", {}) | {"rosettasciio": tree}

@@ -1,9 +1,9 @@
 """TIFFs from TEM cameras' programs: JEOL SightX, Olympus iTEM, TVIPS and DigitalMicrograph."""
 
 from nuscope.io.readers.header import Header, Scale, square
-from nuscope.io.readers.tiff.markup import at, parsed
+from nuscope.io.readers.tiff.markup import parsed
 from nuscope.io.readers.tiff.pixels import Image
-from nuscope.io.text import label, number, positive
+from nuscope.io.text import at, label, number, positive
 from nuscope.model.metadata import Metadata
 from nuscope.model.units import electron_wavelength_nm
 

@@ -16,14 +16,6 @@ def parsed(text: str, root: str) -> dict[str, Any] | None:
     return xml2dict(text[start : stop + len(root) + 3], sep="").get(root)
 
 
-def at(tree: Any, path: str) -> Any:
-    """The value at a dotted path, or None. Of repeated elements it takes the first."""
-    for key in path.split("."):
-        tree = tree[0] if isinstance(tree, list) and tree else tree
-        tree = tree.get(key) if isinstance(tree, dict) else None
-    return tree
-
-
 def with_unit(element: Any) -> tuple[float | None, str | None]:
     """From `<size unit="nm">2.5</size>`."""
     if not isinstance(element, dict):

@@ -4,9 +4,9 @@ import json
 from typing import Any
 
 from nuscope.io.readers.header import Header
-from nuscope.io.readers.tiff.markup import at, parsed
+from nuscope.io.readers.tiff.markup import parsed
 from nuscope.io.readers.tiff.pixels import Image
-from nuscope.io.text import label, number
+from nuscope.io.text import at, label, number
 from nuscope.model.dataset import Axis
 from nuscope.model.metadata import Metadata
 

@@ -4,9 +4,9 @@ import math
 from typing import Any
 
 from nuscope.io.readers.header import Header, agree, for_columns, rows_of, without_scale
-from nuscope.io.readers.tiff.markup import at, parsed, with_unit
+from nuscope.io.readers.tiff.markup import parsed, with_unit
 from nuscope.io.readers.tiff.pixels import Image
-from nuscope.io.text import iso_date, label, number, positive, settings
+from nuscope.io.text import at, iso_date, label, number, positive, settings
 from nuscope.model.metadata import Metadata
 from nuscope.model.units import to_standard
 

@@ -6,9 +6,8 @@ from typing import Any
 from nuscope.io.readers.databar import rows_above_data_bar
 from nuscope.io.readers.header import Header, agree, square, without_scale
 from nuscope.io.readers.tiff.pixels import Image
-from nuscope.io.text import iso_date, label, number, positive, quantity
+from nuscope.io.text import iso_date, label, length_nm, number, positive, quantity
 from nuscope.model.metadata import Metadata
-from nuscope.model.units import to_standard
 
 _TAG = 34118
 _REFERENCE_COLUMNS = 1024
@@ -36,9 +35,9 @@ def _pixel_sizes_nm(vendor: dict[str, Any], columns: int) -> dict[str, float]:
     unnamed, shrink = vendor.get("", ()), _REFERENCE_COLUMNS / columns
     sizes = {
         "CZ_SEM pixel size, for 1024 columns": positive((*unnamed, *[None] * 4)[3], 1e9 * shrink),
-        "Image Pixel Size": _nanometres(vendor, "ap_image_pixel_size"),
-        "Width / columns": positive(_nanometres(vendor, "ap_width"), 1 / columns),
-        "Pixel Size, for 1024 columns": positive(_nanometres(vendor, "ap_pixel_size"), shrink),
+        "Image Pixel Size": length_nm(_text(vendor, "ap_image_pixel_size")),
+        "Width / columns": positive(length_nm(_text(vendor, "ap_width")), 1 / columns),
+        "Pixel Size, for 1024 columns": positive(length_nm(_text(vendor, "ap_pixel_size")), shrink),
     }
     return {source: size for source, size in sizes.items() if size}
 
@@ -46,12 +45,6 @@ def _pixel_sizes_nm(vendor: dict[str, Any], columns: int) -> dict[str, float]:
 def _text(vendor: dict[str, Any], key: str) -> str:
     """tifffile gives each entry as its caption, its value and perhaps its unit."""
     return " ".join(map(str, vendor.get(key, ())[1:]))
-
-
-def _nanometres(vendor: dict[str, Any], key: str) -> float | None:
-    value, unit = quantity(_text(vendor, key))
-    standard = to_standard(unit)
-    return positive(value, standard[0]) if standard else None
 
 
 def _in_units(vendor: dict[str, Any], key: str, factor: float) -> float | None:

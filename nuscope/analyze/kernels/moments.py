@@ -1,5 +1,6 @@
 """Means and spreads of pieces of an array, and of the whole that they make."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,14 @@ class Moments:
     low: np.ndarray
     high: np.ndarray
 
+    @classmethod
+    def of(cls, pieces: Iterable[np.ndarray]) -> "Moments":
+        return cls(*np.array([_measured(piece) for piece in pieces], float).T)
+
+    def whole(self) -> tuple[float, ...]:
+        """The five fields for all pieces together."""
+        return tuple(float(field[0]) for field in vars(self.pooled()).values())
+
     def pooled(self, groups: int = 1) -> "Moments":
         """Of equally many consecutive pieces together; NaN where they hold nothing."""
         count, mean, variance, low, high = (v.reshape(groups, -1) for v in vars(self).values())
@@ -25,7 +34,7 @@ class Moments:
         return Moments(total, centre, spread, np.fmin.reduce(low, 1), np.fmax.reduce(high, 1))
 
 
-def piece_moments(piece: np.ndarray) -> tuple[float, ...]:
+def _measured(piece: np.ndarray) -> tuple[float, ...]:
     """The fields of `Moments` for one piece."""
     values = piece.astype(np.float64).ravel()
     if piece.dtype.kind == "f" and not np.isfinite(values).all():
