@@ -51,7 +51,7 @@ def atlas_qc(
     vacuum are broken, and those with dark patches contaminated.
     """
     from nuscope.analyze.cryo.kernels.mesh import find_mesh, upright
-    from nuscope.analyze.cryo.kernels.squares import survey
+    from nuscope.analyze.cryo.kernels.squares import illumination, survey
 
     _inputs.require_side(atlas, 48, "show a grid")
     image = _inputs.real_values(atlas.array).astype(np.float32)
@@ -62,9 +62,13 @@ def atlas_qc(
             "Give a bright-field atlas with at least 4 whole squares, each 8 pixels or wider.",
         )
     share = _MEASURED_SHARE - min(_EDGE_BLUR_PX / mesh.side, 0.4)
-    squares = [survey(upright(image, mesh, at, share) - mesh.bar_level) for at in mesh.centres]
+    insides = np.array([upright(image, mesh, at, share) for at in mesh.centres]) - mesh.bar_level
+    squares = [survey(inside) for inside in insides]
     lit = _within_the_grid(mesh.centres, squares)
     centres, squares = mesh.centres[lit], [squares[at] for at in np.flatnonzero(lit)]
+    light = illumination(squares, centres) if empty_level is None else None
+    if light is not None:
+        squares = [survey(inside) for inside in insides[lit] / light[:, None, None]]
     vacuum = _vacuum(squares, empty_level, mesh.bar_level)
 
     transmission, error = np.array([(s.ice.mean, s.ice.error) for s in squares]).T / vacuum.mean
@@ -103,6 +107,10 @@ def atlas_qc(
         warnings.append(
             "The brightest squares were taken to be empty. If they hold film or ice, every "
             "thickness is too low by that much: give empty_level."
+        )
+    if light is not None:
+        warnings.append(
+            f"The light varies by {np.ptp(light):.0%} over the empty squares, which was divided out."
         )
     return Result(values, table, None, warnings, {"backdrop": figures.backdrop(atlas)})
 

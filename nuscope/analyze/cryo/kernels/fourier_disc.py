@@ -45,7 +45,7 @@ class FourierDisc:
 
     def ramps(self, shifts: np.ndarray) -> np.ndarray:
         """The factors that undo each shift."""
-        phase = np.float32(2 * np.pi * shifts) @ np.float32([self.y, self.x])
+        phase = (2 * np.pi * shifts @ np.array([self.y, self.x])).astype(np.float32)
         return np.cos(phase) + 1j * np.sin(phase)
 
     def of(self, images: np.ndarray) -> np.ndarray:

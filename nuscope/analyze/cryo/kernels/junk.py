@@ -25,9 +25,7 @@ def discs(shape: tuple[int, ...], centres: np.ndarray, radius: float) -> np.ndar
 def wide_areas(image: np.ndarray, texture: np.ndarray, size: float) -> np.ndarray:
     """Areas much wider than a particle whose level or fine texture is not that of most ice."""
     least_texture = 0.03 * float(np.median(texture))
-    avoided = grown(
-        _plateaus(image, size, 0) | _plateaus(texture, size, least_texture), 0.45 * size
-    )
+    avoided = grown(_plateaus(image, size, 0) | _plateaus(texture, size, least_texture), 0.3 * size)
     return avoided if not avoided.all() else np.zeros_like(avoided)
 
 
@@ -36,13 +34,15 @@ def _plateaus(values: np.ndarray, size: float, least: float) -> np.ndarray:
     smooth = cv2.GaussianBlur(values, (0, 0), size / 10)
     scale = _GREYS_A_SIGMA / (robust_sigma(smooth[::3, ::3]) + 1e-6 * np.ptp(smooth) + 1e-30)
     grey = (smooth - np.median(smooth[::3, ::3])) * scale
-    step = max(round(size / 3), 1)
+    step = max(round(size / 2), 1)
     reach = round(size)
     mirrored = np.pad(np.uint8(np.clip(grey + 128, 0, 255)), reach, "reflect")
     median = cv2.medianBlur(mirrored, 2 * reach + 1)[reach:-reach, reach:-reach]
     residual, scatter = _off_trend(median[::step, ::step].astype(float))
     off = cv2.resize(residual, None, fx=step, fy=step)[: len(values), : values.shape[1]]
-    odd = np.abs(off) > max(_OUTLYING * scatter, least * scale)
+    # Beside a step the median creeps up with the noise, so the edge is put at a share of the step.
+    step_near = cv2.dilate(np.abs(np.float32(off)), np.ones((2 * reach + 1,) * 2, np.uint8))
+    odd = np.abs(off) > np.maximum(0.3 * step_near, max(_OUTLYING * scatter, least * scale))
 
     count, labels = cv2.connectedComponents(np.uint8(odd))
     areas = np.bincount(labels[odd], minlength=count) / size**2

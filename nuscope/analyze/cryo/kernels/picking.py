@@ -11,16 +11,20 @@ import cv2
 import numpy as np
 
 from nuscope.analyze.cryo.kernels import junk
+from nuscope.analyze.cryo.kernels.boxes import radii
 from nuscope.analyze.kernels.levels import robust_sigma
 from nuscope.analyze.kernels.peaks import local_maxima, refine_maxima
+from nuscope.model.threads import ordered_map
 
-_WORKING_DIAMETER_PX = 14
+_WORKING_DIAMETER_PX = 12
 _BLOB, _SURROUND = 0.2, 0.7  # Gaussian widths, in diameters
 _LEAST_DISTANCE, _BORDER = 0.75, 0.35
 _LEAST_EXAMPLES = 12
 _FALSE_ALARMS = 0.01  # expected in an image of noise
 _LEAST_SCORE, _LEAST_SHARE = 3.0, 0.45
 _MOST_STRENGTH = {1: 2.0, 2: 3.0}  # times the typical particle's, by the filter's size
+
+Scored = tuple[np.ndarray, np.ndarray, float]  # places, their scores, and the threshold
 
 
 @dataclass(frozen=True)
@@ -38,12 +42,13 @@ class Picks:
 def find_particles(
     image: np.ndarray, diameter_px: float, dark: bool | None, threshold: float | None
 ) -> Picks:
-    binning = max(int(diameter_px / _WORKING_DIAMETER_PX), 1)
+    binning = max(int(diameter_px / _WORKING_DIAMETER_PX + 0.3), 1)
     small, texture = _binned(image, binning)
     size = diameter_px / binning
     avoided = junk.wide_areas(small, texture, size)
     signs = (1, -1) if dark is None else (-1,) if dark else (1,)
-    trials = {sign: _without_contaminants(sign * small, avoided, size) for sign in signs}
+    masks = ordered_map(lambda sign: _without_contaminants(sign * small, avoided, size), signs)
+    trials = dict(zip(signs, masks, strict=True))
     if dark is None:
         # Whatever either sign takes for dirt has no say in which sign the particles have.
         clean = ~(trials[1] | trials[-1])
@@ -51,12 +56,30 @@ def find_particles(
         dark = bool(_skew(_response(small, clean, size)[clean]) < 0)
     sign = -1 if dark else 1
     avoided = trials[sign]
-    features = [sign * small, *_features(sign * small, texture, size)]
-    image = features[0]
-    for _ in range(2):
-        image = _best_mixture(features, image, ~avoided, size)
-    places, scores, level = _scored(image, ~avoided, size, threshold)
+    places, scores, level = _search(sign * small, texture, ~avoided, size, threshold)
     return Picks((places + 0.5) * binning - 0.5, scores, level, dark, avoided, binning)
+
+
+def _search(
+    image: np.ndarray, texture: np.ndarray, valid: np.ndarray, size: float, threshold: float | None
+) -> Scored:
+    """By mass alone, unless a mixture of features brings out a clear population."""
+    features = _features(image, texture, size)
+    by_mass, by_shell = (_scored(seed, valid, size, None) for seed in features[:2])
+    best = max(len(by_mass[1]), len(by_shell[1])) // 2
+    is_hollow = by_shell[1][:best].sum() > by_mass[1][:best].sum()
+    responses = np.array(list(ordered_map(lambda each: _response(each, valid, size), features)))
+    mixture, found = (features[1], by_shell) if is_hollow else (image, by_mass)
+    if len(found[1]) < _LEAST_EXAMPLES:
+        found = _scored(mixture, valid, size, _LEAST_SCORE - 0.5)
+    for _ in range(2):
+        if (weights := _discriminant(responses, found[0], valid, size)) is not None:
+            mixture = np.tensordot(weights, np.array(features), 1)
+            found = _scored(mixture, valid, size, None)
+    _, scores, level = found
+    if weights is None or len(scores) < _LEAST_EXAMPLES or np.median(scores) < level + 1:
+        mixture, found = image, by_mass
+    return found if threshold is None else _scored(mixture, valid, size, threshold)
 
 
 def _binned(image: np.ndarray, binning: int) -> tuple[np.ndarray, np.ndarray]:
@@ -72,7 +95,15 @@ def _binned(image: np.ndarray, binning: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _blurred(values: np.ndarray, sigma: float) -> np.ndarray:
-    return cv2.GaussianBlur(np.float32(values), (0, 0), sigma, borderType=cv2.BORDER_CONSTANT)
+    """With zeros beyond the edge; a wide blur is done on fewer pixels."""
+    values, step = np.float32(values), int(sigma / 2)
+    if step < 2:
+        taps = (2 * int(3 * sigma) + 1,) * 2
+        return cv2.GaussianBlur(values, taps, sigma, borderType=cv2.BORDER_CONSTANT)
+    rows, columns = values.shape
+    padded = cv2.copyMakeBorder(values, 0, -rows % step, 0, -columns % step, cv2.BORDER_CONSTANT)
+    few = cv2.resize(padded, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
+    return cv2.resize(_blurred(few, sigma / step), None, fx=step, fy=step)[:rows, :columns]
 
 
 def _response(image: np.ndarray, valid: np.ndarray, size: float) -> np.ndarray:
@@ -110,54 +141,53 @@ def _without_contaminants(image: np.ndarray, avoided: np.ndarray, size: float) -
 
 
 def _features(image: np.ndarray, texture: np.ndarray, size: float) -> list[np.ndarray]:
-    """Defocus moves a particle's contrast to its outline and its detail, in which it is sought too."""
+    """Mass, a hollow shell, and the outline and detail to which defocus moves the contrast."""
     fine, middle, coarse = (cv2.GaussianBlur(image, (0, 0), size / n) for n in (24, 9, 4))
     bands = (fine - middle, middle - coarse)
-    return [bands[1], *(np.abs(band) for band in bands), texture]
+    radius = radii(2 * round(0.6 * size) + 1) / size
+    shell = cv2.filter2D(
+        fine - coarse, -1, np.float32(np.exp(-0.5 * ((radius - 0.39) / 0.07) ** 2))
+    )
+    return [image, shell, bands[1], *(np.abs(band) for band in bands), texture]
 
 
-def _best_mixture(
-    features: list[np.ndarray], current: np.ndarray, valid: np.ndarray, size: float
-) -> np.ndarray:
-    """Fisher's discriminant between the picks in `current` and the ice between them."""
-    places, scores, level = _scored(current, valid, size, None)
-    if len(places) < _LEAST_EXAMPLES and not (len(scores) and np.median(scores) > 1.5 * level):
-        places = _scored(current, valid, size, _LEAST_SCORE - 0.5)[0]
+def _discriminant(
+    responses: np.ndarray, places: np.ndarray, valid: np.ndarray, size: float
+) -> np.ndarray | None:
+    """Fisher's weights of the features, between these picks and the ice among them."""
     at = np.rint(places).astype(int)
     between = valid & ~junk.discs(valid.shape, at, 0.55 * size)
     if len(at) < _LEAST_EXAMPLES or between.mean() < 0.05:
-        return current
-    responses = np.array([_response(feature, valid, size) for feature in features])
-    responses /= (scales := responses[:, valid].std(axis=1) + 1e-30)[:, None, None]
-    particles, ice = responses[:, at[:, 0], at[:, 1]], responses[:, between]
-    scatter = np.cov(ice) + 0.5 * np.cov(particles) + 0.01 * np.eye(len(features))
-    weights = np.linalg.solve(scatter, np.median(particles, axis=1) - np.median(ice, axis=1))
-    return np.tensordot(np.float32(weights / scales), np.array(features), 1)
+        return None
+    particles, ice = responses[:, at[:, 0], at[:, 1]], responses[:, ::3, ::3][:, between[::3, ::3]]
+    scatter = np.cov(ice) + 0.5 * np.cov(particles)
+    scatter += np.diag(0.01 * np.diag(scatter) + 1e-30)
+    return np.linalg.solve(scatter, np.median(particles, 1) - np.median(ice, 1)).astype(np.float32)
 
 
-def _scored(
-    image: np.ndarray, valid: np.ndarray, size: float, threshold: float | None
-) -> tuple[np.ndarray, np.ndarray, float]:
+def _scored(image: np.ndarray, valid: np.ndarray, size: float, threshold: float | None) -> Scored:
     response = _response(image, valid, size)
-    noise = robust_sigma(response[valid]) if valid.any() else 0.0
+    noise = robust_sigma(response[valid][::5]) if valid.any() else 0.0
     peaks = _separated(response, 0.5 * noise, size)
     heights = response[tuple(peaks.T)]
     certain = _noise_ceiling(int(valid.sum()), size)
     level = 1.0
     # Start by taking too much for particles, so that crowded ones do not pass for noise.
-    for _ in range(6):
+    for done in range(6):
         between = valid & ~junk.discs(valid.shape, peaks[heights > level * noise], 0.6 * size)
-        noise = _noise_between(image, between, size) or noise
+        before, noise = noise, _noise_between(image, between, size) or noise
         sure = heights[heights > certain * noise] / (noise + 1e-30)
         level = certain
         # Peaks of noise crowd just above any level; particles stand clear of it.
         if len(sure) >= max(5, 0.25 * np.sum(heights > _LEAST_SCORE * noise)):
             level = max(_LEAST_SHARE * float(np.median(sure)), _LEAST_SCORE)
+        if done and abs(noise - before) <= 0.03 * noise:
+            break
     level = level if threshold is None else threshold
     margin = _BORDER * size
     kept = ((peaks >= margin) & (peaks <= np.array(image.shape) - 1 - margin)).all(axis=1)
     kept &= (heights > level * noise) & ~junk.grown(~valid, 0.15 * size)[tuple(peaks.T)]
-    kept &= ~junk.on_ridges(response, peaks, size) & (noise > 0)
+    kept[kept] = ~junk.on_ridges(response, peaks[kept], size) & (noise > 0)
     return _centres(response, peaks[kept], size), heights[kept] / (noise + 1e-30), level
 
 
@@ -167,7 +197,7 @@ def _noise_between(image: np.ndarray, between: np.ndarray, size: float) -> float
     usable = between & (share > 0.7)
     if usable.sum() < 2 * size**2:
         return 0.0
-    return robust_sigma(_response(image, between, size)[usable] / np.sqrt(share[usable]))
+    return robust_sigma(_response(image, between, size)[usable][::3] / np.sqrt(share[usable][::3]))
 
 
 def _noise_ceiling(area_px: int, size: float) -> float:

@@ -11,6 +11,7 @@ _SIGNIFICANT = 4.5
 _DARKER, _BRIGHTER = 0.15, 0.025
 _LEAST_HOLES = 6
 _AS_BRIGHT = 0.01
+_LEAST_WITNESSES = 4  # further empty squares that uneven light must explain
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,8 @@ def survey(inside: np.ndarray) -> Square:
         ice = top = Level.of(inside[bright & (smooth >= peak - 3 * noise)])
     else:
         even = cv2.dilate(np.uint8(dark | bright), np.ones((3, 3), np.uint8)) == 0
+        rim = len(inside) // 8  # where the bars' blur reaches in
+        even &= np.pad(np.ones((len(inside) - 2 * rim,) * 2, bool), rim)
         ice = Level.of(inside[even if even.mean() > 0.05 else ~dark])
         top = Level.of(inside[broad >= np.percentile(broad, 90) - 3 * noise * fine / coarse])
     return Square(ice, top, float(dark.mean()), float(bright.mean()), peak, holey)
@@ -67,6 +70,30 @@ def _regions(mask: np.ndarray, marked: np.ndarray) -> int:
     """How many separate regions of the mask hold several marked pixels."""
     labels = cv2.connectedComponents(np.uint8(mask), connectivity=4)[1]
     return int(np.sum(np.bincount(labels[marked & mask]) >= 3))
+
+
+def illumination(squares: list[Square], centres: np.ndarray) -> np.ndarray | None:
+    """Each square's share of the beam, if many empty ones show a slope or a vignette.
+
+    It is the lowest paraboloid that no square's level rises above.
+    """
+    tops, errors = np.array([(s.top.mean, s.top.error) for s in squares]).T
+    tops, errors = tops / tops.max(), errors / tops.max()
+    margins = 0.5 * _AS_BRIGHT + 3 * errors
+    needed = np.sum(tops > 1 - 2 * margins) + _LEAST_WITNESSES
+    if np.sum(tops > 0.8) < max(needed, 8):
+        return None
+    from scipy.optimize import linprog
+
+    places = (centres - centres.mean(axis=0)) / np.ptp(centres)
+    basis = np.c_[np.ones(len(tops)), places, np.sum(places**2, axis=1)]
+    bounds = [(None, None)] * 3 + [(None, 0)]
+    lowest = linprog(basis.sum(axis=0), -basis, errors - tops, bounds=bounds).x
+    touching = tops > basis @ lowest - margins
+    if touching.sum() < max(needed, 8):
+        return None
+    fitted = basis @ np.linalg.lstsq(basis[touching], tops[touching])[0]
+    return fitted / fitted.max() if fitted.min() > 0.6 else None
 
 
 def vacuum_level(squares: list[Square]) -> Level | None:
