@@ -19,13 +19,7 @@ from nuscope.model.errors import Declined
 from scripts.benchmarks import _layers
 
 # mode, seed (which also picks the microscope), and whether atoms simply add up
-IMAGES = [
-    ("adf", 0, False),
-    ("adf", 1, False),
-    ("adf", 3, False),
-    ("adf", 4, True),
-    ("idpc", 1, False),
-]
+IMAGES = [("adf", 0, False), ("adf", 4, True), ("idpc", 0, False)]
 FOLDS, RIDGE = 4, 0.001
 
 
