@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Drawing = Callable[["Figure", Result], None]
-Companions = Callable[[Dataset, Sequence[Dataset]], Mapping[str, int]]
+Companions = Callable[[Dataset, Sequence[Dataset]], Mapping[str, int | list[int]]]
 _SCALES = {
     "length": ("nm", "pixel size", "pixel_size_nm"),
     "energy": ("eV", "energy scale", "energy_step_ev"),
@@ -119,8 +119,9 @@ class Operation:
             return given
         found = self._companions(dataset, dataset.source.signals)
         wanted = {name: at for name, at in found.items() if given.get(name) is None}
-        taken = dataset.source.take(list(wanted.values()))
-        return {**given, **dict(zip(wanted, taken, strict=True))}
+        take = dataset.source.take
+        taken = {n: take(at) if isinstance(at, list) else take([at])[0] for n, at in wanted.items()}
+        return {**given, **taken}
 
     def check(self, dataset: Dataset) -> None:
         """Refuse data of the wrong kind, or without the calibration that is needed."""
@@ -128,7 +129,7 @@ class Operation:
             raise Declined(
                 f"{self.name} works on {' or '.join(self.kinds)} data, "
                 f"and {dataset.name!r} is {dataset.kind} data of shape {dataset.shape}.",
-                "Choose another signal or operation; `nuscope info` lists those that fit.",
+                _way_to(self.kinds, dataset),
             )
         if self.needs is None:
             return
@@ -172,6 +173,22 @@ def operation(
     `LazyArray`. `prefers` chooses among a file's signals of the right kind.
     """
     return lambda function: Operation(function, kinds, needs, streams, prefers)
+
+
+def _way_to(kinds: Sequence[Kind], dataset: Dataset) -> str:
+    """What to do with data of another kind than these."""
+    last, ndim = dataset.axes[-1], len(dataset.axes)
+    if last.unit is None and {1: "spectrum", 3: "spectrum_image"}.get(ndim) in kinds:
+        return (
+            "If its last axis is energy, it has no energy scale: set energy_step_ev and "
+            "energy_offset_ev with the operation `calibrate`."
+        )
+    if "image" in kinds and dataset.kind in ("stack", "volume", "tilt_series"):
+        return (
+            "Take one frame with the operation `crop` (frames=[0, 1]), or the aligned sum "
+            "with `drift`."
+        )
+    return "Choose another signal or operation; `nuscope info` (nuscope_describe) lists them."
 
 
 def _record_inputs(role: str, value: Any, parents: list[tuple[str, Provenance]]) -> Any:

@@ -43,7 +43,9 @@ def data_of(content: Any) -> Dataset:
         )
     if content.data is None:
         raise InvalidArgument(
-            f"The result of {content.op} holds no data to analyse.", "Start from its input."
+            f"The result of {content.op} holds values and a table, but no data to analyse.",
+            "Give the data that it was made from. An operation that uses such a result takes "
+            "it as a parameter, as `extract` takes `picks`.",
         )
     return content.data
 
@@ -135,9 +137,12 @@ class Parameters:
         return checked
 
     def _help(self, name: str) -> str:
+        return f"{name}: {self._about(name)}"
+
+    def _about(self, name: str) -> str:
         entry = self.schema["properties"][name]
         unit = f" In {entry['unit']}." if "unit" in entry else ""
-        return f"{name}: {entry.get('description', '')}{unit}"
+        return f"{entry.get('description', '')}{unit}"
 
     def _explain(self, failure: ValidationError) -> Exception:
         op = self._function.__name__
@@ -155,6 +160,6 @@ class Parameters:
         missing = [str(error["loc"][0]) for error in errors]
         return MissingInput(
             f"{op} needs {' and '.join(missing)}.",
-            " ".join(f"What is {name}? ({self._help(name)})" for name in missing),
+            " ".join(f"What should {name} be? {self._about(name)}" for name in missing),
             missing,
         )

@@ -209,7 +209,7 @@ class Guard:
             own_identity()  # a key that cannot sign must show before the specimen is exposed
         if dry_run:
             return self._rehearsed(plan) | {"estimate": plan.estimate()}
-        self._approve(plan, f" in {key} with {quoted(arguments)}")
+        self._approve(plan, f" in {key} with {quoted(arguments)}" if arguments else f" in {key}")
         return Task(key, arguments, plan, work)
 
     def _resume(self, dry_run: bool) -> Answer:

@@ -12,6 +12,7 @@ from nuscope.model.provenance import Provenance
 
 Z95 = 1.959964
 """The standard errors that a normal 95 % interval reaches either way."""
+_CIRCLE95 = 2.447747  # the same, for the radius in two dimensions
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,14 @@ class Value:
     def normal(cls, value: float, standard_error: float, unit: str | None = None) -> "Value":
         """A value whose error is normally distributed."""
         return cls.within(value, Z95 * standard_error, unit)
+
+    @classmethod
+    def length(cls, value: float, standard_error: float, unit: str | None = None) -> "Value":
+        """The length of a vector in the plane. Noise alone gives it one, so zero stays in the
+        interval until it lies outside the vector's 95 % circle."""
+        reach = Z95 * standard_error
+        low = value - reach if value > _CIRCLE95 * standard_error else 0.0
+        return cls(value, unit, (low, value + reach))
 
     @classmethod
     def within(cls, value: float, half_width: float, unit: str | None = None) -> "Value":

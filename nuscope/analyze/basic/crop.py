@@ -28,6 +28,7 @@ def crop(
     """Cut out a rectangle, or a range of frames.
 
     Values were copied unchanged. Each axis keeps its scale, and notes the cut in its offset.
+    A single frame becomes an image.
     """
     if not any((y_px, x_px, y_nm, x_nm, frames)):
         raise MissingInput(
@@ -52,6 +53,8 @@ def crop(
         for first in range(box[0].start, box[0].stop, step)
     )
     cut = assemble(pieces, shape, data.data.dtype, "crop")
+    if frames and shape[0] == 1:
+        cut, axes = cut[0], axes[1:]
     return Result(data=data.derive(cut, axes, unit=data.unit))
 
 

@@ -82,7 +82,9 @@ def _white_lines(
         allowed, source = white_lines.oxidation_states(symbol, lines)
         if source:
             states[row] = ", ".join(allowed) or "none of those calibrated"
-            values[f"{symbol}_oxidation_source"] = Value(f"approximate ranges after {source}")
+            values[f"{symbol}_oxidation_source"] = Value(
+                f"unchecked, approximate ranges after {source}"
+            )
     names = ("white_line_1_eV", "white_line_2_eV", "white_line_ratio")
     return dict(zip(names, numbers.T, strict=True)) | {"oxidation_states": np.array(states, str)}
 

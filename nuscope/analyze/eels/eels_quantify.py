@@ -1,6 +1,5 @@
 """The operation `eels_quantify`."""
 
-import math
 from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
@@ -15,7 +14,6 @@ from nuscope.analyze.eels.kernels.edge_search import find_edges
 from nuscope.analyze.eels.kernels.edge_table import edges
 from nuscope.analyze.eels.kernels.low_loss import plural_kernel
 from nuscope.analyze.kernels.amounts import Amounts
-from nuscope.analyze.kernels.intervals import Z95
 from nuscope.analyze.operation import Param, operation
 from nuscope.analyze.parameters import Voltage
 from nuscope.model.dataset import Dataset
@@ -88,7 +86,12 @@ def eels_quantify(
         extras |= spectra.maps_of(spectrum, (f"atoms_{s}" for s in symbols), pixels, None)
     unseen = [each.edge.label for each in chosen if each not in seen]
     unlisted = [each.edge.label for each in others if each.edge.element not in wanted]
+    outer = [each.edge.label for each in chosen if each.edge.name != "K"]
     doubts = {
+        f"The cross-section of {', '.join(outer)} is approximate, and has not been checked against "
+        "a standard: report the interval, or measure a known compound in the same way.": (
+            outer and count > 1
+        ),
         "Without low_loss, plural scattering is not removed; beyond t/λ = 0.5 it matters.": not low,
         "The maps use the summed low loss for all pixels.": low and spectrum.kind != "spectrum",
         f"No clear edge shows for {', '.join(unseen)}; only the upper bound holds.": unseen,
@@ -139,12 +142,8 @@ def _ratios(symbols: list[str], amounts: Amounts) -> dict[str, Value]:
         for above in range(len(symbols)):
             if above == below or sizes[below] < 2 * amounts.errors[below]:
                 continue
-            ratio = max(sizes[above], 0) / sizes[below]
-            slopes = np.array([1, -ratio]) / sizes[below]
-            pair = amounts.covariance[np.ix_([above, below], [above, below])]
-            reach = Z95 * math.sqrt(slopes @ pair @ slopes)
-            name = f"{symbols[above]}_to_{symbols[below]}"
-            values[name] = Value(ratio, None, (max(ratio - reach, 0), ratio + reach))
+            ratio, interval = amounts.ratio(above, below)
+            values[f"{symbols[above]}_to_{symbols[below]}"] = Value(ratio, None, interval)
     return values
 
 

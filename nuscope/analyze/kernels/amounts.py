@@ -33,6 +33,18 @@ class Amounts:
         slopes = (np.eye(len(shares)) - shares[:, None]) * 100 / present.sum()
         return Amounts(100 * shares, slopes @ self.covariance @ slopes.T)
 
+    def ratio(self, above: int, below: int) -> tuple[float, tuple[float, float]]:
+        """One amount over another that is clearly not zero, with Fieller's 95 % interval.
+
+        That of the inverse ratio is its inverse, which no symmetric interval's is.
+        """
+        pair = [above, below]
+        sizes = np.maximum(self.values[pair], 0)
+        form = np.outer(sizes, sizes) - Z95**2 * self.covariance[np.ix_(pair, pair)]
+        reach = np.sqrt(max(form[0, 1] ** 2 - form[0, 0] * form[1, 1], 0))
+        low, high = np.maximum((form[0, 1] + np.array([-reach, reach])) / form[1, 1], 0)
+        return float(sizes[0] / sizes[1]), (float(low), float(high))
+
     def columns(self, name: str, most: float = 100.0) -> dict[str, np.ndarray]:
         """The amounts and the ends of their 95 % intervals."""
         values, reach = np.maximum(self.values, 0), Z95 * self.errors

@@ -58,7 +58,7 @@ def drift(
     values = _rates(times[~lost], shifts[~lost], errors[~lost], f"{unit}/{per}")
     last = np.flatnonzero(~lost)[-1]
     error = from_first[last].max() / Z95
-    values["total_shift"] = Value.normal(np.hypot(*shifts[last]), error, unit)
+    values["total_shift"] = Value.length(np.hypot(*shifts[last]), error, unit)
     table = {"frame": np.arange(len(shifts))} | shift_columns(shifts, unit, from_first)
 
     warnings = []
@@ -98,7 +98,7 @@ def _rates(
     leverage = (times - times.mean()) / np.sum((times - times.mean()) ** 2)
     rate, error = leverage @ shifts, np.sqrt(leverage**2 @ errors**2)
     return {
-        "rate": Value.normal(np.hypot(*rate), error.max(), unit),
+        "rate": Value.length(np.hypot(*rate), error.max(), unit),
         "rate_y": Value.normal(rate[0], error[0], unit),
         "rate_x": Value.normal(rate[1], error[1], unit),
     }

@@ -155,7 +155,7 @@ def _aberrations(
         "rotation": Value.normal(rotation, turn_error, "deg")
         if turn_error < 20
         else Value(None, "deg"),
-        "astigmatism": Value.normal(
+        "astigmatism": Value.length(
             abs(rest), math.hypot(error(mirror, rest), scale_error * size), "nm"
         ),
     }, warnings

@@ -1,6 +1,7 @@
 """The operation `topography`."""
 
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
@@ -108,6 +109,16 @@ def topography(
         ),
         warnings=checks.that_hold(doubts),
         extras={"confidence": data.derive(trust, axes, name="confidence")},
+    )
+
+
+@topography.companions
+def _from_the_file(first: Dataset, signals: Sequence[Dataset]) -> dict[str, list[int]]:
+    """The other three of a file's four channels, in their order."""
+    alike = [at for at, each in enumerate(signals) if each.shape == first.shape]
+    others = [at for at in alike if signals[at].name != first.name]
+    return (
+        {"others": others} if first.kind == "image" and len(alike) == 4 == len(others) + 1 else {}
     )
 
 

@@ -33,3 +33,11 @@ def test_declines(dataset, scene):
     frames = {"noise": noise, "flat": 0 * noise, "stripes": noise + np.sin(np.arange(96.0))}
     with pytest.raises(Declined):
         drift(dataset(frames.get(scene, noise * np.nan), names=NAMES))
+
+
+def test_a_still_scene_is_not_said_to_drift(dataset):
+    rng = np.random.default_rng(0)
+    scene = np.kron(rng.uniform(10, 40, (12, 12)), np.ones((4, 4)))
+    rates = [drift(dataset(rng.poisson(scene, (5, 48, 48)))).values["rate"] for _ in range(60)]
+    lows = np.array([rate.ci95[0] for rate in rates])
+    assert lows.min() == 0 and np.mean(lows == 0) > 0.88

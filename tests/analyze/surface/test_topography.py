@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
+import tifffile
 
+import nuscope
 from fixtures.relief import hills, quadrants, roughness
 from nuscope.analyze import figures, topography
 from nuscope.model.errors import Declined, MissingInput
@@ -69,3 +71,11 @@ def test_declines_what_is_no_relief(dataset, case):
     }[case]
     with pytest.raises(Declined):
         topography(dataset(images))
+
+
+def test_quadrants_saved_as_an_imagej_files_four_channels(tmp_path):
+    surface, azimuths = hills(2), (200, 20, 110, 290)
+    path, images = tmp_path / "channels.tif", quadrants(surface, 2, azimuths).astype("f4")
+    tifffile.imwrite(path, images, imagej=True, resolution=(1, 1), metadata={"unit": "nm"})
+    result = topography(nuscope.load(path), azimuths_deg=azimuths, response=RESPONSE)
+    assert error(result, surface[0]) < 0.02
