@@ -188,6 +188,11 @@ def _way_to(kinds: Sequence[Kind], dataset: Dataset) -> str:
             "Take one frame with the operation `crop` (frames=[0, 1]), or the aligned sum "
             "with `drift`."
         )
+    if "stack" in kinds and dataset.name.startswith("channel "):
+        return (
+            "The file stores its images as channels. If they are frames or slices, save them so: "
+            "in ImageJ with Image > Properties, or in tifffile with the axes TYX or ZYX."
+        )
     return "Choose another signal or operation; `nuscope info` (nuscope_describe) lists them."
 
 

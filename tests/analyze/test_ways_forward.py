@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import tifffile
 
 import nuscope
 from nuscope import analyze
@@ -29,3 +30,9 @@ def test_one_frame_of_a_stack_is_an_image(tmp_path):
     frame = analyze.crop(stack, frames=[2, 3])
     assert np.array_equal(frame.data.array, wave[2])
     assert analyze.lattice(frame).values["d"].value == pytest.approx(8, rel=0.01)
+
+
+def test_frames_that_were_saved_as_channels_are_named(tmp_path):
+    tifffile.imwrite(tmp_path / "three.tif", np.ones((3, 32, 32), "u2"), imagej=True)
+    with pytest.raises(Declined, match="as channels"):
+        analyze.drift(nuscope.load(tmp_path / "three.tif"))
