@@ -81,7 +81,7 @@ def report(
     atoms = layer.atoms()
     return Result(
         values,
-        _table(answer, elements),
+        _table(image, answer, elements),
         _carrier.carrying(averaged, atoms),
         [doubt for doubt, holds in doubts.items() if holds],
         pictures,
@@ -106,11 +106,12 @@ def _notes(source: str | None, unseen: str, verdict: str, confidence: float) -> 
     ]
 
 
-def _table(answer: Answer, elements: Sequence[Element]) -> dict[str, np.ndarray]:
-    """One row a column, at its place in the cell that starts at the image's first pixel."""
+def _table(image: Dataset, answer: Answer, elements: Sequence[Element]) -> dict[str, np.ndarray]:
+    """One row a column, at its place in a cell at the middle of the image."""
     cell, fit, filled = answer.projection.cell, answer.projection.fit, answer.contents.any(axis=1)
     fractions = fit.at @ np.linalg.inv(cell) % 1
-    y, x = (fractions @ cell).T / 10
+    middle = np.array([5 * axis.size * axis.scale for axis in image.axes])  # in Å
+    y, x = ((fractions + np.floor(middle @ np.linalg.inv(cell))) @ cell).T / 10
     turn = np.hypot(
         *answer.projection.lattice.measure(lambda basis: np.linalg.inv(basis).T)[1].T
     ).max()

@@ -125,10 +125,10 @@ def _draw_model(axes: "Axes", result: Result) -> None:
     axes.autoscale(False)
     corners = np.mgrid[-9:10, -9:10].reshape(2, -1).T @ cell
     names = list(dict.fromkeys(result.table["contents"]))
-    for name, y, x in zip(
-        *(result.table[key] for key in ("contents", "y_nm", "x_nm")), strict=True
+    for name, *fractions in zip(
+        *(result.table[key] for key in ("contents", "fraction_a", "fraction_b")), strict=True
     ):
-        for at in corners + np.array([y, x]):
+        for at in corners + np.array(fractions) @ cell:
             if 0.04 * side < at.min() and at.max() < 0.96 * side:
                 disc = {"boxstyle": "circle,pad=0.15", "color": f"C{names.index(name)}"}
                 axes.text(

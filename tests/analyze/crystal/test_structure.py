@@ -71,6 +71,12 @@ def test_any_pixel_size_will_do(dataset, look):
     assert list(found.table["contents"]) == ["Mo", "S2"]
 
 
+def test_columns_are_placed_on_the_image_s_atoms(image, result):
+    found = analyze.atoms(image).table
+    for y, x in zip(result.table["y_nm"], result.table["x_nm"], strict=True):
+        assert np.hypot(found["y_nm"] - y, found["x_nm"] - x).min() < 0.03
+
+
 def test_a_detector_offset_is_no_atom(dataset, image):
     found = analyze.structure(dataset(image.array * 30.0 + 500, 0.012), ["S", "Mo"])
     assert list(found.table["contents"]) == ["Mo", "S2"]
