@@ -112,3 +112,8 @@ def test_the_example_recipe_measures_a_folder_of_slices(cli, tmp_path):
     )
     true = analyze.tortuosity(calibrated(inner)).values["tortuosity"].value
     assert transport.values["tortuosity"].value == pytest.approx(true, rel=0.05)
+
+
+def test_a_constant_volume_has_no_shading(dataset):
+    result = analyze.correct_shading(dataset(np.full((6, 48, 48), 7, "u2")))
+    assert result.data.array == pytest.approx(7)

@@ -58,7 +58,7 @@ def find_levels(values: np.ndarray, count: int | None = None) -> np.ndarray:
     Where fewer than `count` peaks stand out, the levels are the means of Otsu's classes.
     """
     low, high = np.percentile(values, (0.02, 99.98))
-    if low == high:
+    if high - low <= 1e-4 * max(abs(low), abs(high)):  # equal but for rounding
         return np.array([low])
     width = (high - low) / (_BINS - 17)
     counts, edges = np.histogram(values, _BINS, (low - 8.5 * width, high + 8.5 * width))
