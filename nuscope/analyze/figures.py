@@ -106,6 +106,17 @@ def show_curve(axes: "Axes", dataset: Dataset, **style: Any) -> None:
     axes.set(xlabel=f"{axis.name} ({axis.unit or 'px'})", ylabel=dataset.unit or "intensity")
 
 
+def show_shifts(axes: "Axes", result: Result, along: str) -> None:
+    """Draw a table's shifts in y and x against its column `along`."""
+    order = np.argsort(result.table[along])
+    names = [name for name in result.table if name.startswith("shift_")]
+    for name, colour in zip(names, (SECOND, ACCENT), strict=True):
+        places, shifts = result.table[along][order], result.table[name][order]
+        axes.plot(places, shifts, ".-", color=colour, label=name)
+    axes.set_xlabel(along.replace("_deg", " (deg)"))
+    axes.legend(frameon=False)
+
+
 def draw_data(figure: "Figure", dataset: Dataset) -> None:
     axes = figure.subplots()
     if len(dataset.axes) == 1:

@@ -5,7 +5,6 @@ from collections.abc import Callable
 import numpy as np
 
 from nuscope.analyze import checks
-from nuscope.analyze.figures import draw_before_and_after as draw_before_and_after
 from nuscope.model.arrays import Array, each_frame, slabs
 from nuscope.model.dataset import Axis, Dataset, Kind
 from nuscope.model.errors import Declined
@@ -54,8 +53,3 @@ def _nothing_finite(dataset: Dataset) -> Declined:
 def nm_per_px(axis: Axis, parameter: str) -> float:
     checks.require_pixel_size(axis.unit, parameter)
     return axis.scale
-
-
-def check_real(dataset: Dataset, least_side: int) -> None:
-    checks.require_real(dataset.data)
-    checks.require_side(dataset.data, least_side, "correct")

@@ -29,6 +29,11 @@ def smoothed(values: np.ndarray, sigma: float) -> np.ndarray:
     return np.convolve(np.pad(values, reach, "reflect"), weights / weights.sum(), "valid")
 
 
+def summits(values: np.ndarray) -> np.ndarray:
+    """The indices of the local maxima, but for the ends; of a flat top, its first."""
+    return np.flatnonzero((values[1:-1] > values[:-2]) & (values[1:-1] >= values[2:])) + 1
+
+
 def scatter(values: np.ndarray) -> np.ndarray:
     """Each channel's squared fourth difference, whose mean is the variance of white noise."""
     return np.pad(np.diff(values, 4) ** 2 / 70, 2, "reflect")

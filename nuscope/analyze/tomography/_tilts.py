@@ -1,11 +1,11 @@
 """What `tilt_align` and `reconstruct` share: angles, contrast, and handing on an alignment."""
 
-import math
 from dataclasses import replace
 from typing import Annotated, Literal
 
 import numpy as np
 
+from nuscope.analyze import checks
 from nuscope.analyze.operation import Param
 from nuscope.analyze.tomography._volumes import grey
 from nuscope.model.dataset import Axis, Dataset, Kind
@@ -32,8 +32,8 @@ def angles_of(series: Dataset, given: list[float] | None) -> np.ndarray:
     if given is None and axis.unit != "deg":
         raise MissingInput(
             f"{series.name!r} has {count} images but no tilt angles.",
-            "At what angle was each taken? Give them as angles_deg, or in a .rawtlt file.",
-            ["angles_deg"],
+            "At what angle was each taken? Give them as tilt_angles_deg, or in a .rawtlt file.",
+            ["tilt_angles_deg"],
         )
     angles = axis.positions() if given is None else np.array(given)
     if len(angles) != count:
@@ -50,12 +50,8 @@ def angles_of(series: Dataset, given: list[float] | None) -> np.ndarray:
 
 def pixel_axis(series: Dataset) -> Axis:
     """The x axis, checked to have the scale of y."""
-    _, y, x = series.axes
-    if y.unit != x.unit or not math.isclose(y.scale, x.scale, rel_tol=1e-3):
-        raise Declined(
-            f"The pixels are {y.scale:g} by {x.scale:g}, not square.", "Run `resample` first."
-        )
-    return replace(x, values=None)
+    checks.require_square_pixels(series)
+    return replace(series.axes[-1], values=None)
 
 
 def line_integrals(
@@ -64,8 +60,6 @@ def line_integrals(
     """The images as sums along the beam, and a warning if bright field was inferred."""
     from nuscope.analyze.tomography.kernels.tilt_field import edge_levels, is_bright_field
 
-    if series.data.dtype.kind == "c":
-        raise Declined("The images are complex.", "Give their amplitude or their phase.")
     images = grey(series.array)
     inferred = contrast == "auto" and CONFIDENCE not in series.vendor
     if not (is_bright_field(images, tilts) if inferred else contrast == "bright-field"):

@@ -1,11 +1,12 @@
 """What the operations on volumes share: their kinds, labels, voxel sizes and slices."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 
-from nuscope.analyze.tomography.kernels.census import label_counts, slab_starts
-from nuscope.model.arrays import Array
+from nuscope.analyze import checks
+from nuscope.analyze.tomography.kernels.census import label_counts
+from nuscope.model.arrays import Array, each_frame
 from nuscope.model.dataset import Dataset, Kind
 from nuscope.model.errors import Declined, MissingInput
 from nuscope.model.spill import assemble
@@ -14,23 +15,18 @@ from nuscope.model.threads import ordered_map
 SLICES: tuple[Kind, ...] = ("volume", "stack")
 IMAGE_OR_SLICES: tuple[Kind, ...] = ("volume", "stack", "image")
 MOST_PHASES = 32
+LEAST_SIDE_PX = 16
 
 
 def slices_of(dataset: Dataset) -> Array:
     """The values as (z, y, x); an image is one slice."""
-    if dataset.data.dtype.kind == "c":
-        raise Declined("The values are complex.", "Give real grey levels or labels.")
+    checks.require_real(dataset.data)
     return dataset.array[None] if len(dataset.shape) == 2 else dataset.data
-
-
-def require_finite(values: np.ndarray) -> None:
-    if values.dtype.kind == "f" and not np.isfinite(values).all():
-        raise Declined("The data have values that are NaN or infinite.", "Crop to the valid part.")
 
 
 def grey(values: np.ndarray) -> np.ndarray:
     """A float32 copy, which must be finite."""
-    require_finite(values)
+    checks.require_finite(values)
     return values.astype(np.float32)
 
 
@@ -103,13 +99,6 @@ def sample_blocks(volume: Array) -> list[np.ndarray]:
     return blocks
 
 
-def each_slice(volume: Array) -> Iterator[np.ndarray]:
-    """The slices in order, read a few at a time."""
-    starts = slab_starts(volume.shape)
-    for start in starts:
-        yield from volume[start : start + starts.step]
-
-
 def map_slices(
     volume: Array,
     function: Callable[[int, np.ndarray], np.ndarray],
@@ -118,5 +107,5 @@ def map_slices(
 ) -> Array:
     """`function(z, slice)` of every slice, as grey levels that stay on disk if they are many."""
     kind = grey_type(volume)
-    made = ordered_map(lambda item: cast(function(*item), kind), enumerate(each_slice(volume)))
+    made = ordered_map(lambda item: cast(function(*item), kind), enumerate(each_frame(volume)))
     return assemble(made, shape or volume.shape, kind, doing)

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 
-from nuscope.analyze import figures
+from nuscope.analyze import checks, figures
+from nuscope.analyze.columns import shift_columns
 from nuscope.analyze.operation import Param, operation
 from nuscope.analyze.tomography import _volumes
-from nuscope.model.arrays import Array
+from nuscope.model.arrays import Array, each_frame
 from nuscope.model.caller import progress
 from nuscope.model.dataset import Dataset, spacing
 from nuscope.model.errors import Declined, InvalidArgument
@@ -77,8 +78,7 @@ def align_slices(
         tuple(axis.size for axis in axes),
     )
     step, unit = spacing(stack.axes[1:])
-    table = {"slice": np.arange(len(shifts))}
-    table |= {f"shift_{name}_{unit}": shifts[:, at] * step[at] for at, name in enumerate("yx")}
+    table = {"slice": np.arange(len(shifts))} | shift_columns(shifts * step, unit)
     values = {"largest_shift": Value(np.hypot(*(shifts * step).T).max(), unit)}
     made = stack.derive(aligned, axes, unit=stack.unit)
     return Result(values, table | {"matched": found}, made, warnings)
@@ -101,7 +101,7 @@ def _by_reference(
     from nuscope.analyze.tomography.kernels.slice_tracking import LEAST_STRENGTH, followed
 
     corners: list[np.ndarray] = []
-    pieces = followed(map(_volumes.grey, _volumes.each_slice(slices)), box, corners)
+    pieces = followed(map(_volumes.grey, each_frame(slices)), box, corners)
     shape = (len(slices), *(side.stop - side.start for side in box))
     tracked = track(assemble(pieces, shape, np.float32, "following the reference"))
     found = tracked.strengths > LEAST_STRENGTH
@@ -114,7 +114,7 @@ def _by_reference(
     return (
         (tracked.shifts + corners)[last_found],
         found,
-        [d for d, holds in doubts.items() if holds],
+        checks.that_hold(doubts),
     )
 
 
@@ -132,7 +132,7 @@ def _by_neighbours(slices: Array) -> tuple[np.ndarray, np.ndarray, list[str]]:
         [(middle(slices[z - 1]), middle(slices[z])) for z in sorted(some)]
     )
     shifts, found = np.zeros((len(slices), 2)), np.ones(len(slices), bool)
-    matches = tracking.pair_matches(map(middle, _volumes.each_slice(slices)), weights)
+    matches = tracking.pair_matches(map(middle, each_frame(slices)), weights)
     for z, match in enumerate(matches, 1):
         progress(z, len(slices), "matching")
         if match.strength <= tracking.LEAST_STRENGTH and not found[z - 1]:  # bridge a bad slice
@@ -167,8 +167,4 @@ def _draw(figure: "Figure", result: Result) -> None:
     across = volume.derive(volume.data[:, volume.shape[1] // 2], volume.axes[::2])
     figures.show_image(section, across)
     section.set_title("aligned, z down and x across")
-    columns = [name for name in result.table if name.startswith("shift_")]
-    for name, colour in zip(columns, (figures.SECOND, figures.ACCENT), strict=True):
-        shifts.plot(result.table["slice"], result.table[name], color=colour, label=name)
-    shifts.set_xlabel("slice")
-    shifts.legend(frameon=False)
+    figures.show_shifts(shifts, result, "slice")

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from nuscope.analyze.basic._frames import check_real
+from nuscope.analyze import checks
 from nuscope.analyze.operation import operation
 from nuscope.analyze.tomography import _volumes
+from nuscope.model.arrays import each_frame
 from nuscope.model.caller import progress
 from nuscope.model.dataset import Dataset
 from nuscope.model.result import Result, Value
@@ -23,10 +24,10 @@ def correct_brightness(stack: Dataset) -> Result:
     """
     from nuscope.analyze.tomography.kernels.artefacts import brightness, flat_samples
 
-    check_real(stack, least_side=16)
+    checks.require_side(stack.data, _volumes.LEAST_SIDE_PX, "correct")
     slices, samples = _volumes.slices_of(stack), []
     left = max(slices.shape[2] - _MOST_COLUMNS, 0) // 2
-    middles = (plane[:, left : left + _MOST_COLUMNS] for plane in _volumes.each_slice(slices))
+    middles = (plane[:, left : left + _MOST_COLUMNS] for plane in each_frame(slices))
     for values, _ in ordered_map(flat_samples, map(_volumes.grey, middles)):
         samples.append(values[:: len(values) // _SAMPLES + 1].copy())
         progress(len(samples), len(slices), "measuring brightness")

@@ -4,8 +4,7 @@ from typing import Annotated
 
 import numpy as np
 
-from nuscope.analyze import figures
-from nuscope.analyze.basic._frames import check_real, draw_before_and_after
+from nuscope.analyze import checks, figures
 from nuscope.analyze.operation import Param, operation
 from nuscope.analyze.tomography import _volumes
 from nuscope.model.dataset import Dataset
@@ -30,7 +29,7 @@ def correct_shading(
 
     from nuscope.analyze.tomography.kernels.artefacts import flat_samples, shading
 
-    check_real(data, least_side=16)
+    checks.require_side(data.data, _volumes.LEAST_SIDE_PX, "correct")
     slices = _volumes.slices_of(data)
     chosen = _volumes.spread_slices(slices, _SLICES_FITTED)
     samples = [flat_samples(_volumes.grey(slices[z])) for z in chosen]
@@ -53,4 +52,4 @@ def correct_shading(
     return Result(ranges, {}, made, [], {"backdrop": figures.backdrop(data)})
 
 
-correct_shading.figure(draw_before_and_after)
+correct_shading.figure(figures.draw_before_and_after)

@@ -4,8 +4,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from nuscope.analyze import figures
-from nuscope.analyze.basic._frames import check_real, draw_before_and_after
+from nuscope.analyze import checks, figures
 from nuscope.analyze.operation import Param, operation
 from nuscope.analyze.tomography import _volumes
 from nuscope.model.dataset import Dataset
@@ -27,7 +26,7 @@ def destripe(
     """
     from nuscope.analyze.tomography.kernels.artefacts import curtains
 
-    check_real(data, least_side=16)
+    checks.require_side(data.data, _volumes.LEAST_SIDE_PX, "correct")
     slices = _volumes.slices_of(data)
     strengths = np.zeros(len(slices))
 
@@ -45,4 +44,4 @@ def destripe(
     return Result(values, {}, made, [], {"backdrop": figures.backdrop(data)})
 
 
-destripe.figure(draw_before_and_after)
+destripe.figure(figures.draw_before_and_after)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 
-from nuscope.analyze import figures
+from nuscope.analyze import checks, figures
 from nuscope.analyze.kernels.intervals import Z95, wilson_interval
 from nuscope.analyze.operation import Param, operation
 from nuscope.analyze.tomography import _volumes
@@ -115,7 +115,7 @@ def _doubts(
         f"Phase {rough}: much of the boundary is as fine as the voxels, so the surface density "
         "is not reliable.": rough,
     }
-    return [doubt for doubt, holds in doubts.items() if holds]
+    return checks.that_hold(doubts)
 
 
 def _padding(plane: np.ndarray, phases: list[float]) -> list[str]:
@@ -133,7 +133,7 @@ def _padding(plane: np.ndarray, phases: list[float]) -> list[str]:
 @phase_fractions.figure
 def _draw(figure: "Figure", result: Result) -> None:
     picture, bars = figure.subplots(1, 2)
-    figures.show_image(picture, result.extras["backdrop"], cmap="cividis", vmin=0, vmax=255)
+    figures.show_backdrop(picture, result.extras["backdrop"], cmap="cividis")
     table = result.table
     percent = 100 * table["fraction"]
     errors = np.abs(100 * np.array([table["ci95_low"], table["ci95_high"]]) - percent)

@@ -91,8 +91,8 @@ def plan_liftout(
         np.abs((points - site.centre) @ site.axes.T) <= (length_nm / 2, thickness_nm / 2)
     ).all(axis=1)
     values = {
-        "centre_y": Value(site.centre[0], "nm"),
-        "centre_x": Value(site.centre[1], "nm"),
+        "center_y": Value(site.centre[0], "nm"),
+        "center_x": Value(site.centre[1], "nm"),
         "orientation": Value((math.degrees(site.angle) + 90) % 180 - 90, "deg"),
         "target_share": Value(inside.mean()),
         "milled_volume": Value(table["volume_nm3"].sum(), "nm3"),
@@ -142,8 +142,8 @@ def _table(
     return {
         "step": np.arange(1, len(cuts) + 1),
         "name": np.array([box.name for box in cuts]),
-        "centre_y_nm": centres[:, 0],
-        "centre_x_nm": centres[:, 1],
+        "center_y_nm": centres[:, 0],
+        "center_x_nm": centres[:, 1],
         "angle_deg": np.full(len(cuts), math.degrees(site.angle)),
         **{f"{size}_nm": np.array([getattr(box, size) for box in cuts], float) for size in sizes},
         "volume_nm3": volumes,
@@ -156,12 +156,12 @@ def _table(
 def _draw(figure: "Figure", result: Result) -> None:
     figure.set_size_inches(9, 6)
     axes, regions, table = figure.subplots(), result.extras["regions"], result.table
-    extent = figures.show_image(axes, result.extras["backdrop"], vmin=0, vmax=255).get_extent()
+    extent = figures.show_backdrop(axes, result.extras["backdrop"]).get_extent()
     for mark, colour in ((1, "#fab005"), (2, "#2f9e44")):
         axes.imshow(figures.overlay(regions.array == mark, colour), extent=extent, alpha=0.5)
     origin = np.array([axis.offset for axis in regions.axes])
     for at, name in enumerate(table["name"]):
-        centre = origin + np.array([table["centre_y_nm"][at], table["centre_x_nm"][at]])
+        centre = origin + np.array([table["center_y_nm"][at], table["center_x_nm"][at]])
         site = liftout.Site(centre, math.radians(table["angle_deg"][at]))
         y, x = site.corners(table["length_nm"][at], table["width_nm"][at]).T
         label = f"{at + 1}. {name}, {table['time_s'][at] / 60:.1f} min"

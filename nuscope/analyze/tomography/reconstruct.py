@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
 
-from nuscope.analyze import figures
+from nuscope.analyze import checks, figures
 from nuscope.analyze.operation import Param, operation
 from nuscope.analyze.tomography import _tilts
 from nuscope.model.dataset import Axis, Dataset
-from nuscope.model.errors import InvalidArgument, MissingInput, Refused
+from nuscope.model.errors import InvalidArgument, Refused
 from nuscope.model.result import Result, Value
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def reconstruct(
     positive: Annotated[
         bool | None, Param("Allow SIRT no negative density; so by default if the images have none.")
     ] = None,
-    angles_deg: _tilts.Angles = None,
+    tilt_angles_deg: _tilts.Angles = None,
     contrast: _tilts.Contrast = "auto",
 ) -> Result:
     """Reconstruct a volume from an aligned tilt series, whose axis runs along y through its middle.
@@ -46,7 +46,7 @@ def reconstruct(
     """
     from nuscope.analyze.tomography.kernels import projection
 
-    angles, pixel = _tilts.angles_of(series, angles_deg), _tilts.pixel_axis(series)
+    angles, pixel = _tilts.angles_of(series, tilt_angles_deg), _tilts.pixel_axis(series)
     depth, tilts = _depth(series, pixel, thickness_nm), np.radians(angles)
     images, warnings = _tilts.line_integrals(series, tilts, contrast)
     weights = np.array(series.vendor.get(_tilts.CONFIDENCE, ()))
@@ -73,12 +73,8 @@ def reconstruct(
 
 
 def _depth(series: Dataset, pixel: Axis, thickness_nm: float | None) -> int:
-    if thickness_nm is not None and pixel.unit != "nm":
-        raise MissingInput(
-            "thickness_nm needs the pixel size, and the series has none.",
-            "What is the pixel size? Set it with the operation `calibrate`.",
-            ["pixel_size_nm"],
-        )
+    if thickness_nm is not None:
+        checks.require_pixel_size(pixel.unit, "thickness_nm")
     count, rows, width = series.shape
     depth = width if thickness_nm is None else round(min(thickness_nm / pixel.scale, 1e9))
     if depth < 1 or width < 2:

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
 
-from nuscope.analyze import figures
+from nuscope.analyze import checks, figures
 from nuscope.analyze.operation import Input, Param, operation
 from nuscope.analyze.tomography import _volumes
-from nuscope.model.arrays import Array
+from nuscope.model.arrays import Array, each_frame
 from nuscope.model.dataset import Dataset, spacing
 from nuscope.model.errors import Declined, InvalidArgument, MissingInput
 from nuscope.model.result import Result, Value
@@ -72,8 +72,7 @@ def segment(
     from nuscope.analyze.tomography.kernels.blocks import filtered
 
     slices = _volumes.slices_of(volume)
-    if min(slices.shape[1:]) < _LEAST_SIDE_PX:
-        raise Declined(f"Slices of {slices.shape[1:]} pixels are too small.", "Give larger ones.")
+    checks.require_side(slices, _LEAST_SIDE_PX, "segment")
     step, _ = spacing(volume.axes)
     joined = len(slices) > 1 and volume.kind == "volume" and not _volumes.lacks_thickness(volume)
     depth_ratio = min(step[-1] / step[0], 1.0) if joined else 0.0
@@ -88,7 +87,7 @@ def segment(
         labeller = _by_levels(slices, phases, thresholds, smooth_px, depth_ratio)
 
     def label(block: "Block") -> np.ndarray:
-        _volumes.require_finite(block.values)
+        checks.require_finite(block.values)
         return labeller.label(block)
 
     labels = assemble(filtered(slices, label, labeller.margin), volume.shape, np.uint8, "labelling")
@@ -195,7 +194,7 @@ def _marks(scribbles: Dataset | None, volume: Dataset) -> tuple[np.ndarray, np.n
             f"Mark two or more phases, numbered 1 to 255, on at least {_LEAST_MARKS} voxels each.",
         )
     marks, classes = [], []
-    for z, plane in enumerate(_volumes.each_slice(_volumes.slices_of(scribbles))):
+    for z, plane in enumerate(each_frame(_volumes.slices_of(scribbles))):
         y, x = np.nonzero(plane)
         marks.append(np.column_stack([np.full(len(y), z), y, x]))
         classes.append(plane[y, x].astype(np.uint8))
@@ -206,7 +205,7 @@ def _marks(scribbles: Dataset | None, volume: Dataset) -> tuple[np.ndarray, np.n
 def _draw(figure: "Figure", result: Result) -> None:
     assert result.data is not None
     before, after = figure.subplots(1, 2)
-    figures.show_image(before, result.extras["backdrop"], vmin=0, vmax=255)
+    figures.show_backdrop(before, result.extras["backdrop"])
     low, high = result.table["phase"][[0, -1]]
     look = {"cmap": "cividis", "vmin": low, "vmax": high, "interpolation": "nearest"}
     figures.show_image(after, result.data, **look)

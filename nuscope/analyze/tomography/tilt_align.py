@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 
-from nuscope.analyze import figures
+from nuscope.analyze import checks, figures
+from nuscope.analyze.columns import shift_columns
 from nuscope.analyze.operation import Param, operation
 from nuscope.analyze.tomography import _tilts
 from nuscope.model.dataset import Axis, Dataset, spacing
@@ -27,7 +28,7 @@ _AXIS_FLOOR_DEG = 0.05  # the standard error that remains on simulations without
 @operation(*_tilts.KINDS)
 def tilt_align(
     series: Dataset,
-    angles_deg: _tilts.Angles = None,
+    tilt_angles_deg: _tilts.Angles = None,
     axis_angle_deg: Annotated[
         float | None,
         Param("The tilt axis, from the image's +y toward +x; found if not given.", "deg"),
@@ -48,7 +49,7 @@ def tilt_align(
     """
     from nuscope.analyze.tomography.kernels.tilt_alignment import align, facing
 
-    angles, pixel = _tilts.angles_of(series, angles_deg), _tilts.pixel_axis(series)
+    angles, pixel = _tilts.angles_of(series, tilt_angles_deg), _tilts.pixel_axis(series)
     images, warnings = _tilts.line_integrals(series, np.radians(angles), contrast)
     if min(images.shape[1:]) < _LEAST_SIDE_PX or len(images) > _MOST_TILTS or not np.ptp(images):
         raise Declined(
@@ -85,8 +86,7 @@ def tilt_align(
     aligned = series.derive(values, (Axis.listed("tilt", angles, "deg"), *plane), name="aligned")
     aligned.vendor = {_tilts.CONFIDENCE: confidence.tolist()}
     step, unit = spacing(plane)
-    table = {"tilt_deg": angles}
-    table |= {f"shift_{n}_{unit}": pose.shifts[:, at] * step[at] for at, n in enumerate("yx")}
+    table = {"tilt_deg": angles} | shift_columns(pose.shifts * step, unit)
     measured = {
         "axis_angle": axis,
         "specimen": Value("isolated" if field.isolated else "slab"),
@@ -114,7 +114,7 @@ def _axis_doubts(from_hint_deg: float, error_deg: float) -> list[str]:
         "cannot tell the axis's two ends apart.": abs(from_hint_deg) > 60,
         "The specimen fixes the axis poorly; give axis_angle_deg if you know it.": error_deg > 0.5,
     }
-    return [doubt for doubt, holds in doubts.items() if holds]
+    return checks.that_hold(doubts)
 
 
 @tilt_align.figure
@@ -128,10 +128,6 @@ def _draw(figure: "Figure", result: Result) -> None:
     row = int(np.argmax(images[len(images) // 2].std(axis=1)))
     sinogram.pcolormesh(np.arange(images.shape[2]), angles, images[order, row], cmap="gray")
     sinogram.set(xlabel="x (px)", ylabel="tilt (deg)", title=f"sinogram of row {row}")
-    columns = [name for name in result.table if name.startswith("shift_")]
-    for name, colour in zip(columns, (figures.SECOND, figures.ACCENT), strict=True):
-        shifts.plot(angles, result.table[name][order], ".-", color=colour, label=name)
+    figures.show_shifts(shifts, result, "tilt_deg")
     for angle in result.table["tilt_deg"][result.table["confidence"] < 0.5]:
         shifts.axvline(angle, color=figures.MUTED, linestyle=":")
-    shifts.set_xlabel("tilt (deg)")
-    shifts.legend(frameon=False)

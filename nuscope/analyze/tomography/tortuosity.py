@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from nuscope.analyze import figures
+from nuscope.analyze import checks, figures
 from nuscope.analyze.operation import Param, operation
 from nuscope.analyze.tomography import _volumes
 from nuscope.model.dataset import Dataset, spacing
@@ -73,5 +73,5 @@ def tortuosity(
         "Flow in a plane is more hindered than in the volume that it was cut from.": len(names)
         == 2,
     }
-    warnings = [doubt for doubt, holds in doubts.items() if holds]
+    warnings = checks.that_hold(doubts)
     return Result(values, {}, None, warnings, {"backdrop": figures.backdrop(labels)})

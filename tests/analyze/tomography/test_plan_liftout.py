@@ -22,7 +22,7 @@ def site(angle_deg):
 
 
 def milled(table):
-    names = ("centre_y_nm", "centre_x_nm", "angle_deg", "length_nm", "width_nm")
+    names = ("center_y_nm", "center_x_nm", "angle_deg", "length_nm", "width_nm")
     cut = np.zeros(Y.shape, bool)
     for y, x, angle, length, width in zip(*(table[name] for name in names), strict=True):
         at = turned(y, x, angle)
@@ -32,7 +32,7 @@ def milled(table):
 
 def test_a_free_target_gets_a_lamella_along_it():
     result = plan_liftout(calibrated(site(-35), PIXEL_NM))
-    found = [result.values[name].value for name in ("centre_y", "centre_x", "orientation")]
+    found = [result.values[name].value for name in ("center_y", "center_x", "orientation")]
     assert found == pytest.approx([20_000, 19_000, -35], abs=1.5)
     assert result.values["target_share"].value == 1
     assert result.table["time_s"][0] == pytest.approx(12 * 5.2 * 4.7 / (0.27 * 9.3))

@@ -41,7 +41,7 @@ def test_a_bright_field_object_with_one_spoilt_image(tmp_path):
 def test_a_slab_in_any_order():
     specimen = tilts.slab(np.random.default_rng(2), 96, 20, 0.006, hard=False)
     images, shifts = jittered(specimen, 96, 12)
-    result = tilt_align(calibrated(images[::-1], 2), angles_deg=ANGLES[::-1])
+    result = tilt_align(calibrated(images[::-1], 2), tilt_angles_deg=ANGLES[::-1])
     result.table = {name: column[::-1] for name, column in result.table.items()}
     assert result.values["specimen"].value == "slab"
     assert result.values["axis_angle"].value == pytest.approx(12, abs=0.2)
@@ -66,7 +66,7 @@ def test_missing_or_miscounted_angles_are_named(operation):
     with pytest.raises(MissingInput, match="no tilt angles"):
         operation(stack)
     with pytest.raises(InvalidArgument, match="8 angles for 9 images"):
-        operation(stack, angles_deg=ANGLES[:8])
+        operation(stack, tilt_angles_deg=ANGLES[:8])
 
 
 def test_noise_is_declined():

@@ -64,9 +64,9 @@ def _scar(work: np.ndarray, rows: slice, seed: np.ndarray, threshold: float) -> 
     gains = (np.abs(excess) - np.abs(excess - height)).mean(axis=0) - 0.1 * size
     total = np.concatenate([[0], np.cumsum(gains)])
     middle = seed[len(seed) // 2]
-    start, stop = np.argmin(total[: middle + 1]), middle + np.argmax(total[middle:])
-    start, abrupt_start = _end_near(own, int(start), height)
-    stop, abrupt_stop = _end_near(own, int(stop), -height)
+    start, stop = int(np.argmin(total[: middle + 1])), int(middle + np.argmax(total[middle:]))
+    start, abrupt_start = _end_near(own, start, height)
+    stop, abrupt_stop = _end_near(own, stop, -height)
     if stop - start < _LEAST_LENGTH or not (abrupt_start or abrupt_stop):
         return None
     columns = slice(start, stop)

@@ -7,7 +7,7 @@ import numpy as np
 
 from nuscope.analyze.eds.kernels.deconvolution import Channels, Deconvolver, Fit, brightness
 from nuscope.analyze.eds.kernels.detector import FANO_EV, Response
-from nuscope.analyze.kernels.channels import smoothed
+from nuscope.analyze.kernels.channels import smoothed, summits
 from nuscope.analyze.kernels.rarity import rarity
 from nuscope.analyze.kernels.xray_data import elements
 from nuscope.model.caller import progress
@@ -36,7 +36,8 @@ def _strong_peaks(channels: Channels) -> np.ndarray:
     blur = max(20 / channels.step, 0.7)
     net = smoothed(channels.counts - channels.floor, blur)
     z = net / np.sqrt(channels.variance / (3.5 * blur))
-    tops = np.flatnonzero((net[1:-1] > net[:-2]) & (net[1:-1] >= net[2:]) & (z[1:-1] > 7)) + 1
+    tops = summits(net)
+    tops = tops[z[tops] > 7]
     rows = []
     for top in tops[np.argsort(-z[tops])][:10]:
         low = high = top

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from nuscope.analyze.kernels.channels import summits
 from nuscope.analyze.kernels.levels import robust_sigma
 from nuscope.analyze.tomography.kernels.blocks import blurred, grown
 
@@ -65,7 +66,7 @@ def find_levels(values: np.ndarray, count: int | None = None) -> np.ndarray:
     gaps = np.diff(np.unique(values[:: max(len(values) // 20_000, 1)]))
     spacing = np.median(gaps) / width if len(gaps) > 8 else 0  # integers leave bins empty
     height = np.sqrt(cv2.GaussianBlur(counts[None].astype(float), (0, 0), max(2, spacing))[0])
-    peaks = np.flatnonzero((height[1:-1] > height[:-2]) & (height[1:-1] >= height[2:])) + 1
+    peaks = summits(height)
     rise = np.array([_prominence(height, peak) for peak in peaks.tolist()])
     distinct = rise > np.maximum(0.15 * height[peaks], max(1.5, 0.04 * height.max()))
     if count is not None and (rise > 1).sum() < count:
