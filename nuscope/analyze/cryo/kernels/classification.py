@@ -2,7 +2,8 @@
 
 Each particle is compared with averages of other particles only, so its own noise can neither hold
 it in a class nor make a class look real. The run starts with spare classes, seeded by single
-particles, and drops one by one those that the likelihood misses least.
+particles. It splits large classes, which may hide several views, and then drops one by one those
+that the likelihood misses least.
 """
 
 from dataclasses import dataclass
@@ -14,7 +15,8 @@ from nuscope.analyze.cryo.kernels.fourier_disc import FourierDisc
 from nuscope.model.caller import progress
 
 _FOLDS = 3
-_ROUNDS_TO_FORM, _ROUNDS_TO_SETTLE = 12, 6
+_ROUNDS_TO_FORM, _ROUNDS_TO_SETTLE = 15, 5
+_SPLITTING_ROUNDS = range(3, 13, 2)
 _WIDE_SEARCH_EVERY = 4
 _NEGLIGIBLE = 7.0  # in log likelihood
 _KEPT_POWER = 0.99
@@ -58,6 +60,7 @@ class _Mixture:
         wide = np.mgrid[-12:13, -12:13].reshape(2, -1).T * max(1.6 * self.step, reach / 5)
         self.wide = wide[np.hypot(*wide.T) <= reach]
         self.shift_spread = reach / 2
+        self.barred: np.ndarray | None = None
 
     def seed(self, count: int, folds: list[np.ndarray], rng: np.random.Generator) -> None:
         disc, chosen = self.disc, rng.choice(np.concatenate(folds), count, replace=False)
@@ -95,6 +98,8 @@ class _Mixture:
         scaled = templates[..., :used] * np.float32(2 / self.noise[disc.rings[:used]])
         matrix = _reals(scaled.reshape(-1, used)).T
         norms = self.transfer2[:, :rings] @ power[:, :rings].T
+        if self.barred is not None:
+            norms += 1e3 * self.barred
         sums = np.zeros((matrix.shape[1], 2 * len(disc.rings)), np.float32)
         for chunk in np.array_split(members, -(-len(members) * len(trials) // _CHUNK_ROWS)):
             centred = self.weighted[chunk] * disc.ramps(self.shifts[chunk])
@@ -143,7 +148,7 @@ class _Mixture:
             sums = self.fit(members, references, self.wide if wide else _NEIGHBOURS * step)
             self.sums[fold] = self.disc.turned_back(sums)
             self.weights[fold] = self.posteriors(members).T @ self.transfer2[members]
-        trained = np.concatenate(folds)
+        trained, self.barred = np.concatenate(folds), None
         # Half even, so that a large class does not starve the others.
         shares = self.posteriors(trained).mean(axis=0)
         self.log_shares = np.log((shares + 1 / len(shares)) / 2)
@@ -161,7 +166,7 @@ class _Mixture:
         beyond = np.maximum(np.linalg.norm(shifts, axis=1, keepdims=True) / self.reach, 1)
         self.shifts[trained] = shifts / beyond
 
-    def drop_least_missed(self, trained: np.ndarray) -> None:
+    def _least_missed(self, trained: np.ndarray) -> int:
         joint = self.likelihoods[trained] + self.log_shares
         every = np.arange(joint.shape[1])
         left = [
@@ -169,7 +174,25 @@ class _Mixture:
             - logsumexp(self.log_shares[every != k])
             for k in every
         ]
-        kept = every != np.argmax(left)
+        return int(np.argmax(left))
+
+    def split_largest(self, trained: np.ndarray) -> None:
+        """For one round, give the worse-fitting half of the largest class to the least missed."""
+        chosen = self.posteriors(trained).argmax(axis=1)
+        donor, heir = int(np.bincount(chosen).argmax()), self._least_missed(trained)
+        if donor == heir:
+            return
+        members = trained[chosen == donor]
+        members = members[np.argsort(self.likelihoods[members, donor])]
+        self.barred = np.zeros(self.likelihoods.shape, bool)
+        self.barred[:, heir] = True
+        self.barred[members[: len(members) // 2], heir] = False
+        self.barred[:, donor] = ~self.barred[:, heir]
+        self.sums[:, heir], self.weights[:, heir] = self.sums[:, donor], self.weights[:, donor]
+        self.log_shares[heir] = self.log_shares[donor]
+
+    def drop_least_missed(self, trained: np.ndarray) -> None:
+        kept = np.arange(len(self.log_shares)) != self._least_missed(trained)
         self.sums, self.weights = self.sums[:, kept], self.weights[:, kept]
         self.likelihoods, self.log_shares = self.likelihoods[:, kept], self.log_shares[kept]
 
@@ -200,12 +223,14 @@ def classify(
     rng, count = np.random.default_rng(0), len(spectra)
     trained, rest = np.split(rng.permutation(count), [min(count, max(1500, 120 * classes))])
     folds = [trained[fold::_FOLDS] for fold in range(_FOLDS)]
-    spare = max(min(max(12 - classes, 4), count // 20 - classes), 0)
+    spare = max(min(max(10 - classes, 5), count // 20 - classes), 0)
     mixture = _Mixture(disc, spectra, transfer, reach, coverage)
     mixture.seed(classes + spare, folds, rng)
     rounds = _ROUNDS_TO_FORM + spare + _ROUNDS_TO_SETTLE
     for done in range(rounds):
         progress(done, rounds, "classifying")
+        if spare and done in _SPLITTING_ROUNDS:
+            mixture.split_largest(trained)
         if 0 <= done - _ROUNDS_TO_FORM < spare:
             mixture.drop_least_missed(trained)
         settling = done >= rounds - 3
