@@ -66,7 +66,10 @@ def read_recipe(path: PathLike) -> Recipe:
         ) from None
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         cause = " ".join(str(error).split())[:300]
-        raise InvalidArgument(f"{located.name} is not usable YAML: {cause}.", "Mend it.") from None
+        raise InvalidArgument(
+            f"{located.name} is not usable YAML: {cause}.",
+            "Mend that line: indent with plain spaces, and leave out any Markdown fence.",
+        ) from None
     return checked_recipe(document, located.stem, located.parent)
 
 
