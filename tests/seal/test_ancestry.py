@@ -29,8 +29,8 @@ def test_a_strangers_file_is_not_passed_off_as_ones_own(theirs, cli, tmp_path):
 
 def test_an_agent_gets_a_long_history_in_pages(theirs, tool, cli):
     image = nuscope.load(theirs)
-    for _ in range(12):
-        image = nuscope.analyze.crop(image, x_px=(0, 200))
+    for width in range(200, 188, -1):
+        image = nuscope.analyze.crop(image, x_px=(0, width))
     path = nuscope.save(image, theirs.with_name("long.h5"))
     pages = [tool("nuscope_history", path="long.h5")]
     while pages[-1]["next"]:
