@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _LEAST_SIDE_PX = 16
 _MOST_CURL, _DOUBTFUL_CURL = 0.25, 0.08
+_MOST_DISAGREEMENT = 0.5
 _FIRST_QUADRANT_NEAR = math.radians(-22.5)  # between the usual places: right, top and their corners
 
 
@@ -47,7 +48,13 @@ def topography(
     plane, with no cut-off. Intervals cover the noise, but not the detector's response.
     """
     from nuscope.analyze.kernels.gradients import find_turn, integrate
-    from nuscope.analyze.surface.kernels.quadrants import confidence, lean, linearised, ring_order
+    from nuscope.analyze.surface.kernels.quadrants import (
+        confidence,
+        disagreement,
+        lean,
+        linearised,
+        ring_order,
+    )
 
     images, axes = _quadrants(data, others), data.axes[-2:]
     step, unit = spacing(axes)
@@ -61,7 +68,8 @@ def topography(
     order, stated = _stated(azimuths_deg) if azimuths_deg else (ring_order(signals), None)
     found = lean(signals[order], usable[order])
     measured = find_turn(found.field, step)
-    if measured.curl_share > _MOST_CURL or found.valid.mean() < 0.5:
+    unrelated = measured.curl_share > _DOUBTFUL_CURL and disagreement(found) > _MOST_DISAGREEMENT
+    if unrelated or measured.curl_share > _MOST_CURL or found.valid.mean() < 0.5:
         raise Declined(
             "The four images do not show one relief lit from four sides.",
             "Give the separate quadrants of one field, neither clipped nor mostly noise.",

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import tifffile
+from scipy import ndimage
 
 import nuscope
 from fixtures.relief import hills, quadrants, roughness
@@ -79,3 +80,10 @@ def test_quadrants_saved_as_an_imagej_files_four_channels(tmp_path):
     tifffile.imwrite(path, images, imagej=True, resolution=(1, 1), metadata={"unit": "nm"})
     result = topography(nuscope.load(path), azimuths_deg=azimuths, response=RESPONSE)
     assert error(result, surface[0]) < 0.02
+
+
+def test_four_unrelated_smooth_images_are_no_relief(dataset):
+    for seed in range(30):
+        noise = np.random.default_rng(seed).normal(size=(4, 96, 96))
+        with pytest.raises(Declined, match="one relief"):
+            topography(dataset(1 + ndimage.gaussian_filter(noise, (0, 4, 4))))

@@ -16,6 +16,7 @@ from nuscope.analyze.kernels.channels import (
 _MOST_BINS = 900
 _LEAST_BINS = 300
 _STRUCTURE_EV = 300.0
+_SMOOTHED_GAIN = 12.0  # of wide bins' noise over single channels': more than a scintillator gives
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,8 +111,11 @@ def _variance(counts: np.ndarray, factor: int) -> np.ndarray:
 
     shape = relative ** min((1.0, 0.0, 0.5, 1.5, 2.0), key=misfit)
     gain = noise_gain(counts, shape)
-    for width in sorted({3, max(factor, 3), 2 * factor + 2}):
-        if (bins := len(counts) // width) >= 60:
+    finest, widest = gain, 2 * factor + 2
+    for width in (*sorted({3, max(factor, 3), widest}), 2 * widest, 4 * widest):
+        if width > widest and gain < _SMOOTHED_GAIN * finest:
+            break
+        if (bins := len(counts) // width) >= (60 if width <= widest else 40):
             starts = range(0, width, max(width // 3, 1))
             wide = np.mean(
                 [noise_gain(binned(counts[s:], width), binned(shape[s:], width)) for s in starts]

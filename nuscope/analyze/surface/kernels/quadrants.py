@@ -52,6 +52,16 @@ def lean(ring: np.ndarray, usable: np.ndarray) -> Lean:
     return Lean(field, np.where(missing, 0, mismatch) * scale / 2**0.5, valid, gains)
 
 
+def disagreement(found: Lean) -> float:
+    """The variance of the quadrants' mismatch over that of a slope, above the finest noise.
+
+    It is near 0 for one relief, and near 1 for four unrelated images.
+    """
+    parts = (found.mismatch, found.field.real, found.field.imag)
+    mismatch, x, y = (cv2.GaussianBlur(np.float32(part), (0, 0), 2.5).var() for part in parts)
+    return float(2 * mismatch / (x + y + 1e-30))
+
+
 def linearised(field: np.ndarray, step: Step) -> np.ndarray:
     """The field as a slope, where it clearly follows the sine of the tilt and not its tangent.
 
