@@ -110,7 +110,7 @@ def atlas_qc(
         )
     if light is not None:
         warnings.append(
-            f"The light varies by {np.ptp(light):.0%} over the empty squares, which was divided out."
+            f"The empty squares show light that varies by {np.ptp(light):.0%}; it was evened out."
         )
     return Result(values, table, None, warnings, {"backdrop": figures.backdrop(atlas)})
 

@@ -9,7 +9,7 @@ from nuscope.analyze import figures
 from nuscope.analyze.cryo import _inputs, _star
 from nuscope.analyze.operation import Param, operation
 from nuscope.model.dataset import Dataset
-from nuscope.model.errors import InvalidArgument
+from nuscope.model.errors import Declined, InvalidArgument
 from nuscope.model.result import Result, Value
 
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _LEAST_DIAMETER_PX, _LEAST_DIAMETERS_ACROSS = 5, 3
 _WEAK_SCORE = 5.0
+_LEAST_COUNTS = 0.5
 
 
 @operation("image", needs="length")
@@ -47,7 +48,9 @@ def pick(
             f"A particle must span from {_LEAST_DIAMETER_PX} pixels to a third of the image. "
             "Check the pixel size, and that the diameter is in nm and not in Å.",
         )
-    picks = find_particles(_inputs.real_values(micrograph.array), diameter_px, dark, threshold)
+    image = _inputs.real_values(micrograph.array)
+    _require_counts(image[::4, ::4])
+    picks = find_particles(image, diameter_px, dark, threshold)
 
     y, x = picks.places.T
     values = {
@@ -81,6 +84,15 @@ def pick(
     columns["rlnAutopickFigureOfMerit"] = picks.scores
     star = {"coordinates.star": _star.star_text(coordinates=columns)}
     return Result(values, table, None, warnings, extras, star)
+
+
+def _require_counts(sample: np.ndarray) -> None:
+    """Single electrons cluster by chance far more often than Gaussian noise would."""
+    if sample.min() == 0 < sample.mean() < _LEAST_COUNTS and not np.any(sample % 1):
+        raise Declined(
+            f"The image has only {sample.mean():.2g} counts a pixel.",
+            "Sum the movie's frames with `motion_correct` first.",
+        )
 
 
 @pick.figure

@@ -50,3 +50,12 @@ def test_an_opaque_square_is_counted_but_not_measured():
 def test_no_mesh_is_declined(image):
     with pytest.raises(Declined, match="no mesh"):
         nuscope.analyze.atlas_qc(as_dataset(image, 1), 300)
+
+
+def test_a_holey_foil_is_measured_in_its_holes():
+    y, x = np.mgrid[:90, :90] % 12 - 5.5
+    foil = np.pad(np.ones((60, 60)), 15) * np.where(np.hypot(y, x) < 3.5, 1, 0.85)
+    image = np.random.default_rng(0).poisson(2000 * np.kron(np.full((4, 4), 0.7), foil))
+    values = nuscope.analyze.atlas_qc(as_dataset(image, 1), 300, empty_level=2000).values
+    assert values["median_thickness"].value == pytest.approx(107, rel=0.1)
+    assert values["good"].value == 16

@@ -62,3 +62,10 @@ def test_picks_of_another_micrograph_are_refused():
         nuscope.analyze.extract(one, nuscope.analyze.pick(other, 10))
     with pytest.raises(InvalidArgument, match="not the result"):
         nuscope.analyze.extract(one, other)
+
+
+def test_shot_noise_gives_nothing_or_is_declined():
+    rng = np.random.default_rng(0)
+    assert nuscope.analyze.pick(as_dataset(rng.poisson(1, (400, 400)), 0.3), 5).rows == 0
+    with pytest.raises(Declined, match="counts a pixel"):
+        nuscope.analyze.pick(as_dataset(rng.poisson(0.05, (400, 400)), 0.3), 5)

@@ -49,7 +49,9 @@ def survey(inside: np.ndarray) -> Square:
     fine, coarse = max(len(inside) / 60, 1.0), max(len(inside) / 16, 1.0)
     smooth, broad = (cv2.GaussianBlur(inside, (0, 0), sigma) for sigma in (fine, coarse))
     lag = min(max(len(inside) // 15, 4), len(inside) - 1)
-    noise = robust_sigma(smooth[lag:] - smooth[:-lag]) / np.sqrt(2)
+    # Far differences see correlated noise but also a foil's holes, which near ones mostly miss.
+    far, near = robust_sigma(smooth[lag:] - smooth[:-lag]), robust_sigma(np.diff(inside))
+    noise = min(far, 1.5 * near / (2 * np.sqrt(np.pi) * fine) or far) / np.sqrt(2)
     middle = float(np.median(smooth))
     dark = smooth < middle - max(_SIGNIFICANT * noise, _DARKER * abs(middle))
     bright = smooth > middle + max(_SIGNIFICANT * noise, _BRIGHTER * abs(middle))
