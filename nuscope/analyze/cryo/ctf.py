@@ -53,7 +53,7 @@ def ctf(
     if min_defocus_nm >= max_defocus_nm:
         raise InvalidArgument("min_defocus_nm is not below max_defocus_nm.", "Swap them.")
     pixel_nm, tile = _inputs.pixel_nm(micrographs), ring_spectrum.tile_size(micrographs.shape[-2:])
-    blank = reference and _reference_power(reference, tile)
+    blank = None if reference is None else _reference_power(reference, tile)
     images = micrographs.data if len(micrographs.shape) == 3 else micrographs.array[None]
 
     def spectrum_of(at: int) -> "Spectrum":

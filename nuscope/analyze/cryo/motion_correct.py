@@ -44,7 +44,7 @@ def motion_correct(
     if dose_per_frame is not None:
         voltage_kv = _inputs.settings(movie, voltage_kv=voltage_kv)["voltage_kv"]
         dose = dose_per_frame * np.arange(1, count + 1), voltage_kv
-    frames = movies.Movie(movie.data, gain and gain.array.astype(np.float32))
+    frames = movies.Movie(movie.data, None if gain is None else gain.array.astype(np.float32))
     frames = movies.without_hot_pixels(frames, _inputs.real_values(frames.total()))
     found = movies.track_movie(frames, pixel_nm)
     shifts, lost = _bridged(found.shifts, found.strengths < _LEAST_STRENGTH, movie.shape[1:])

@@ -76,7 +76,7 @@ class _Mixture:
         """Wiener-filtered averages."""
         disc, others = self.disc, np.arange(len(self.sums)) != without_fold
         sums, weights = self.sums[others].sum(axis=0), self.weights[others].sum(axis=0)
-        return sums / np.float32(weights + self.noise / self.signal)[:, disc.rings]
+        return sums / (weights + self.noise / self.signal).astype(np.float32)[:, disc.rings]
 
     def update_spectra(self) -> None:
         """The classes' power is what the folds share; the rest of the particles' is noise."""
@@ -123,7 +123,7 @@ class _Mixture:
         tops = scores.max(axis=3) + offsets
         best = tops.max(axis=(1, 2))
         particle, trial = np.nonzero(tops.max(axis=2) > best[:, None] - _NEGLIGIBLE)
-        lifted = np.float32(offsets[particle, trial] - best[particle, None])
+        lifted = (offsets[particle, trial] - best[particle, None]).astype(np.float32)
         weights = np.exp(np.maximum(scores[particle, trial] + lifted[..., None], -40))
         by_class = np.add.reduceat(weights.sum(axis=2), np.searchsorted(particle, np.arange(count)))
         # Far below the best, a class's best pose stands for all of them.

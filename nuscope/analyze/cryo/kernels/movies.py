@@ -77,7 +77,8 @@ def aligned_sum(
     The weights keep the noise as white, and the mean as high, as in a plain sum.
     """
     shape = movie.frames.shape[1:]
-    ky, kx = np.float32(fft.fftfreq(shape[0]))[:, None], np.float32(fft.rfftfreq(shape[1]))
+    ky = fft.fftfreq(shape[0]).astype(np.float32)[:, None]
+    kx = fft.rfftfreq(shape[1]).astype(np.float32)
     decay = -0.5 / critical_dose(np.hypot(ky, kx) / pixel_nm, dose[1]) if dose else np.zeros(1)
 
     def term(at: int) -> tuple[np.ndarray, np.ndarray]:

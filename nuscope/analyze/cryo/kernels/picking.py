@@ -96,7 +96,7 @@ def _binned(image: np.ndarray, binning: int) -> tuple[np.ndarray, np.ndarray]:
 
 def _blurred(values: np.ndarray, sigma: float) -> np.ndarray:
     """With zeros beyond the edge; a wide blur is done on fewer pixels."""
-    values, step = np.float32(values), int(sigma / 2)
+    values, step = np.asarray(values, np.float32), int(sigma / 2)
     if step < 2:
         taps = (2 * int(3 * sigma) + 1,) * 2
         return cv2.GaussianBlur(values, taps, sigma, borderType=cv2.BORDER_CONSTANT)
