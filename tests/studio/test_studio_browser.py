@@ -64,8 +64,12 @@ def test_the_scale_bar_and_the_read_out_are_true_by_keyboard(studio, page, tmp_p
     box = canvas.bounding_box()
     nm_a_point = 0.25 / min(box["width"] / 2100, box["height"] / 1200)
     for zoom in (1, 1.5**6):
-        length = float(page.locator(".scalebar").inner_text().removesuffix(" nm"))
-        drawn = page.locator(".scalebar div").bounding_box()["width"]
+        # In one call and after the next frame, because each repaint makes the bar anew.
+        label, drawn = page.locator(".scalebar").evaluate(
+            "async bar => { await new Promise(requestAnimationFrame);"
+            " return [bar.innerText, bar.firstChild.getBoundingClientRect().width]; }"
+        )
+        length = float(label.removesuffix(" nm"))
         assert drawn * nm_a_point / zoom == pytest.approx(length, rel=0.005)
         for _ in range(6):
             canvas.press("+")
