@@ -8,6 +8,7 @@ from pathlib import Path
 
 from nuscope.seal.identity import create_identity
 
+os.environ.pop("PYTHONPATH", None)  # or a peer's `import nuscope` could find ours
 here = Path(__file__).parent
 every = sorted(path.stem for path in here.glob("[a-z]*.py") if path.stem != "harness")
 for name in sys.argv[1:] or every:

@@ -87,7 +87,7 @@ def particles(
             labels.astype(np.uint16 if count < 2**16 else np.int32, copy=False), name="labels"
         ),
         _warnings(found, population, diameters / max(step), unit),
-        {"backdrop": figures.backdrop(data)},
+        {"backdrop": figures.backdrop(data, 800)},
     )
 
 

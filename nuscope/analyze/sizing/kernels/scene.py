@@ -78,16 +78,22 @@ def _two_surfaces(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
     Two starts, because a stiff one misses a vignette and a supple one swallows a big particle.
     """
     values, basis = sample.ravel(), polynomial_basis(sample.shape, 4)
+    # The smooth terms are fitted once, and taken out of the values and of the step's terms.
+    inverse = np.linalg.pinv(basis.T @ basis)
     fits = []
     for terms in (3, 15):
         rest = values - basis[:, :terms] @ least_squares(basis[:, :terms], values)
         bright = rest > otsu_level(rest)
         for _ in range(5):
-            design = np.hstack([basis, basis[:, :3] * bright[:, None]])
-            weights = least_squares(design, values)
-            low = basis @ weights[:15]
-            high = low + basis[:, :3] @ weights[15:]
-            bright = values > (low + high) / 2
+            step = basis[:, :3] * bright[:, None]
+            shared, smooth = basis.T @ step, inverse @ (basis.T @ values)
+            normal = step.T @ step - shared.T @ inverse @ shared
+            rise = np.linalg.lstsq(normal, step.T @ values - shared.T @ smooth, rcond=1e-8)[0]
+            low = basis @ (smooth - inverse @ shared @ rise)
+            high = low + basis[:, :3] @ rise
+            before, bright = bright, values > (low + high) / 2
+            if np.array_equal(before, bright):
+                break
         fits.append((float(np.std(values - np.where(bright, high, low))), terms, low, high))
     scatter, _, low, high = min(fits)
     bimodal = bool(np.median(high - low) > 3.8 * scatter)
