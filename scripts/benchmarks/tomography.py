@@ -17,7 +17,7 @@ def load(name, first=None):
 NUSCOPE_TOMO = """
 import numpy as np
 from nuscope_tomo import Volume
-from nuscope_tomo.analyze.confidence import uncertainty
+from nuscope_tomo.analyze.confidence import rve
 labels = Volume(np.load("labels.npy"), kind="labels")
 """
 ASTRA = """
@@ -46,7 +46,7 @@ def fractions(folder):
     statement = "nuscope.analyze.phase_fractions(labels)"
     ours = time_python(f"{SETUP}labels = load('labels.npy')", statement, folder)
     peer = peer_python("nuscope-tomo", "nuscope-tomo==0.3.2")
-    theirs = time_python(NUSCOPE_TOMO, "uncertainty(labels)", folder, peer, 1)
+    theirs = time_python(NUSCOPE_TOMO, "rve(labels)", folder, peer, 1)
     yield Row("phase fractions, 200³", ours.best, "s", theirs.best, "NUScope-TOMO 0.3.2")
     yield Row(
         "phase fractions, 200³, first call", ours.first, "s", theirs.best, "NUScope-TOMO 0.3.2"
