@@ -10,8 +10,7 @@ import numpy as np
 
 from nuscope.analyze import catalog
 from nuscope.model.dataset import Axis, Dataset, spacing
-from nuscope.model.display import bar_length
-from nuscope.model.display import contrast_limits as contrast_limits
+from nuscope.model.display import bar_length, contrast_limits
 from nuscope.model.errors import InvalidArgument
 from nuscope.model.result import Result
 

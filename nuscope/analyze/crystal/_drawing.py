@@ -64,7 +64,7 @@ def quoted(name: str, value: Value) -> str:
 
 def mark_spots(axes: "Axes", result: Result) -> None:
     """Draw the result's pattern with its reflections ringed."""
-    figures.show_image(axes, result.extras["pattern"], vmin=0, vmax=255)
+    figures.show_backdrop(axes, result.extras["pattern"])
     axes.autoscale(False)
     y, x = result.extras["marks"].array.T
     axes.scatter(x, y, s=90, facecolors="none", edgecolors=figures.ACCENT, linewidths=0.8)
@@ -77,7 +77,7 @@ def marks(source: Dataset, points: np.ndarray) -> Dataset:
 
 def draw_rings(figure: "Figure", result: Result, profile: Dataset) -> None:
     picture, curve = figure.subplots(1, 2, width_ratios=(2, 3))
-    figures.show_image(picture, result.extras["pattern"], vmin=0, vmax=255)
+    figures.show_backdrop(picture, result.extras["pattern"])
     picture.plot(*result.extras["marks"].array[0, ::-1], "+", color=figures.ACCENT)
     picture.set_title(
         "centre at y {:.2f}, x {:.2f} px".format(

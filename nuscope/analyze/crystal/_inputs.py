@@ -4,6 +4,7 @@ from typing import Annotated
 
 import numpy as np
 
+from nuscope.analyze import checks
 from nuscope.analyze.operation import Param
 from nuscope.model.arrays import slabs
 from nuscope.model.dataset import Dataset, spacing
@@ -22,16 +23,9 @@ ScaleError = Annotated[
 
 def checked(values: np.ndarray) -> np.ndarray:
     """The values, if they are a real image with some contrast."""
-    if min(values.shape[-2:]) < LEAST_SIDE_PX:
-        raise Declined(
-            f"An image of {values.shape[-2:]} pixels is too small to show anything periodic.",
-            f"Give one of at least {LEAST_SIDE_PX} pixels a side.",
-        )
-    if values.dtype.kind == "c":
-        raise Declined("The values are complex.", "Give their amplitude, phase or intensity.")
+    checks.require_side(values, LEAST_SIDE_PX, "show anything periodic")
+    checks.require_finite(values)
     low, high = values.min(), values.max()
-    if not (np.isfinite(low) and np.isfinite(high)):
-        raise Declined("The image has values that are NaN or infinite.", "Crop to the valid part.")
     if low == high:
         raise Declined("The image is constant.", "Give one that shows the specimen.")
     if not 1e-12 < float(high) - float(low) < 1e14:  # their powers would leave single precision

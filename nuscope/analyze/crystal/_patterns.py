@@ -10,6 +10,7 @@ from nuscope.analyze.crystal.kernels.indexing import Lattice
 from nuscope.analyze.crystal.kernels.reflections import find_peaks
 from nuscope.analyze.crystal.kernels.ring_peaks import Ring, find_rings
 from nuscope.analyze.crystal.kernels.spots import spot_lattice, spot_rings
+from nuscope.analyze.kernels.channels import FWHM_PER_SIGMA
 from nuscope.analyze.kernels.intervals import Z95
 from nuscope.analyze.kernels.peaks import power_spectrum
 from nuscope.model.errors import Declined
@@ -106,7 +107,7 @@ def ring_table(
             spacing_columns(radius * step, np.hypot(error, scale_error * radius) * step, unit)
             | table
         )
-    return table | {"fwhm_px": 2.3548 * width, "intensity": height}
+    return table | {"fwhm_px": FWHM_PER_SIGMA * width, "intensity": height}
 
 
 def strongest_spacing(table: dict[str, np.ndarray], unit: str | None, by: str) -> dict[str, Value]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nuscope.analyze import figures
+from nuscope.analyze import checks, figures
 from nuscope.analyze.crystal import _drawing
 from nuscope.analyze.crystal.kernels.fringes import image_lattice
 from nuscope.analyze.crystal.kernels.indexing import Lattice, cell_parameters
@@ -41,7 +41,7 @@ def lattice_warnings(found: Lattice) -> list[str]:
         "Only two reflections were found, so the true cell may be larger.": len(found.peaks) == 2
         and found.rank == 2,
     }
-    return [doubt for doubt, holds in doubts.items() if holds]
+    return checks.that_hold(doubts)
 
 
 def pictures(

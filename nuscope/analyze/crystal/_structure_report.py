@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nuscope.analyze import figures
+from nuscope.analyze import checks, figures
 from nuscope.analyze.crystal import _carrier
 from nuscope.analyze.crystal._periodic import cell_values
 from nuscope.analyze.crystal.reconstruction.answer import Answer
@@ -83,7 +83,7 @@ def report(
         values,
         _table(image, answer, elements),
         _carrier.carrying(averaged, atoms),
-        [doubt for doubt, holds in doubts.items() if holds],
+        checks.that_hold(doubts),
         pictures,
         {"structure.cif": cif(atoms, _notes(best.source, unseen, verdict, answer.confidence))},
     )

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 
-from nuscope.analyze import figures
+from nuscope.analyze import checks, figures
 from nuscope.analyze.crystal import _inputs
 from nuscope.analyze.kernels.intervals import Z95
 from nuscope.analyze.operation import Param, operation
 from nuscope.model.dataset import Axis, Dataset
-from nuscope.model.errors import Declined, InvalidArgument, MissingInput
+from nuscope.model.errors import Declined, InvalidArgument
 from nuscope.model.result import Result, Value
 
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ def atoms(
     return Result(
         measured,
         table,
-        warnings=[doubt for doubt, holds in doubts.items() if holds],
+        warnings=checks.that_hold(doubts),
         extras={
             "backdrop": figures.backdrop(image.derive(image.array, _from_zero(image, step, unit)))
         },
@@ -93,12 +93,7 @@ def _from_zero(image: Dataset, step: np.ndarray, unit: str) -> list[Axis]:
 
 
 def _given_width(sigma_nm: float, pixel: float, unit: str, shape: tuple[int, ...]) -> float:
-    if unit != "nm":
-        raise MissingInput(
-            "sigma_nm needs the pixel size, and the image has none.",
-            "What is the pixel size? Set it with the operation `calibrate`.",
-            ["pixel_size_nm"],
-        )
+    checks.require_pixel_size(unit, "sigma_nm")
     if not 0.5 <= sigma_nm / pixel <= min(shape) / 8:
         raise InvalidArgument(
             f"sigma_nm is {sigma_nm / pixel:.3g} pixels.",
@@ -138,7 +133,7 @@ def _table(
 def _draw(figure: "Figure", result: Result) -> None:
     picture, histogram = figure.subplots(1, 2, width_ratios=(3, 2))
     unit, strength = result.values["sigma"].unit, result.table["strength"]
-    figures.show_image(picture, result.extras["backdrop"], vmin=0, vmax=255)
+    figures.show_backdrop(picture, result.extras["backdrop"])
     size = min(30, 4000 / result.rows)
     picture.scatter(
         result.table[f"x_{unit}"], result.table[f"y_{unit}"], size, figures.ACCENT, linewidths=0

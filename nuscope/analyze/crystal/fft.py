@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
 
-from nuscope.analyze import figures
+from nuscope.analyze import checks, figures
 from nuscope.analyze.crystal import _drawing, _inputs
 from nuscope.analyze.kernels.intervals import Z95
 from nuscope.analyze.operation import Param, operation
@@ -68,7 +68,7 @@ def fft(
         {"d": strongest, "peaks": Value(len(peaks))},
         table,
         image.derive(power, axes, name="log10 power" if log else "power"),
-        [doubt for doubt, holds in doubts.items() if holds],
+        checks.that_hold(doubts),
     )
 
 
@@ -90,5 +90,5 @@ def _draw(figure: "Figure", result: Result) -> None:
     axes = figure.subplots()
     figure.set_size_inches(7, 7)
     shown = figures.backdrop if result.params["log"] else _drawing.log_backdrop
-    figures.show_image(axes, shown(result.data), vmin=0, vmax=255)
+    figures.show_backdrop(axes, shown(result.data))
     axes.set_title(_drawing.quoted("strongest spacing", result.values["d"]))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 
-from nuscope.analyze import figures
+from nuscope.analyze import checks, figures
 from nuscope.analyze.crystal import _drawing, _inputs
 from nuscope.analyze.operation import Param, operation
 from nuscope.model.dataset import Dataset
@@ -84,9 +84,7 @@ def grating(
         "to include it.": not pitch_error_nm,
     }
     warnings = _periodic.lattice_warnings(found) if found.explained < 0.85 else []
-    return Result(
-        results, warnings=warnings + [d for d, holds in doubts.items() if holds], extras=extras
-    )
+    return Result(results, warnings=warnings + checks.that_hold(doubts), extras=extras)
 
 
 def _pixel(basis: np.ndarray, shape: np.ndarray, pitch: float) -> np.ndarray:
@@ -106,7 +104,7 @@ def _pixel(basis: np.ndarray, shape: np.ndarray, pitch: float) -> np.ndarray:
 @grating.figure
 def _draw(figure: "Figure", result: Result) -> None:
     picture, spectrum = figure.subplots(1, 2)
-    figures.show_image(picture, result.extras["backdrop"], vmin=0, vmax=255)
+    figures.show_backdrop(picture, result.extras["backdrop"])
     _drawing.mark_spots(spectrum, result)
     labels = {"pixel width": "pixel_size_x", "height": "pixel_size_y", "skew": "skew"}
     figure.suptitle(

@@ -134,7 +134,7 @@ def _draw(figure: "Figure", result: Result) -> None:
         return
     panels = np.atleast_1d(figure.subplots(1, 1 + ("backdrop" in result.extras)))
     if "backdrop" in result.extras:
-        figures.show_image(panels[0], result.extras["backdrop"], vmin=0, vmax=255)
+        figures.show_backdrop(panels[0], result.extras["backdrop"])
     _drawing.mark_spots(panels[-1], result)
     known = [
         name

@@ -17,10 +17,9 @@ if TYPE_CHECKING:
 @operation("diffraction", "image", "stack", "volume", streams=True)
 def radial_profile(
     pattern: Dataset,
-    center_y_px: Annotated[
-        float | None, Param("The centre's row; found if not given.", "px")
+    center_px: Annotated[
+        tuple[float, float] | None, Param("(y, x) of the centre; found if not given.", "px")
     ] = None,
-    center_x_px: Annotated[float | None, Param("The centre's column.", "px")] = None,
     scale_error_percent: _inputs.ScaleError = 0.0,
 ) -> Result:
     """Average a diffraction pattern around its centre, and give its rings as d-spacings.
@@ -35,7 +34,7 @@ def radial_profile(
 
     plane = _inputs.one_plane(pattern)
     values, (step, unit) = _inputs.checked(plane.array), _inputs.pixel_size(plane)
-    centre, notes = _centre(center_y_px, center_x_px, plane.shape), []
+    centre, notes = _centre(center_px, plane.shape), []
     if unit == "nm" and centre is None:
         plane = _amplitude_spectrum(plane, values, step)
         values, (step, unit) = plane.array, _inputs.pixel_size(plane)
@@ -69,15 +68,15 @@ def radial_profile(
     )
 
 
-def _centre(y: float | None, x: float | None, shape: tuple[int, ...]) -> tuple[float, float] | None:
-    if y is None and x is None:
-        return None
-    if y is None or x is None or not (0 <= y < shape[0] and 0 <= x < shape[1]):
+def _centre(
+    given: tuple[float, float] | None, shape: tuple[int, ...]
+) -> tuple[float, float] | None:
+    if given and not all(0 <= at < size for at, size in zip(given, shape, strict=True)):
         raise InvalidArgument(
-            f"The centre (y {y}, x {x}) is not a point in an image of {shape} pixels.",
-            "Give both center_y_px and center_x_px, or neither.",
+            f"The centre {given} is not a point in an image of {shape} pixels.",
+            "Give (y, x) within it, or leave center_px out.",
         )
-    return y, x
+    return given
 
 
 def _amplitude_spectrum(image: Dataset, values: np.ndarray, step: np.ndarray) -> Dataset:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
 
-from nuscope.analyze import figures
+from nuscope.analyze import checks, figures
 from nuscope.analyze.crystal import _carrier
 from nuscope.analyze.operation import Param, operation
 from nuscope.model.caller import progress
@@ -111,7 +111,7 @@ def relax(
         values,
         table | {"moved_in_plane_nm": moved / 10},
         _carrier.carrying(structure.derive(structure.data), atoms),
-        [doubt for doubt, holds in doubts.items() if holds],
+        checks.that_hold(doubts),
         attachments={"relaxed.cif": cif(atoms, notes)},
     )
 

@@ -6,9 +6,11 @@ import numpy as np
 
 from nuscope.analyze import figures
 from nuscope.analyze.crystal import _drawing
+from nuscope.analyze.crystal.kernels.cells import cells_within
 from nuscope.analyze.operation import Folder, Param, operation
 from nuscope.model.caller import progress
 from nuscope.model.dataset import Dataset
+from nuscope.model.display import contrast_limits
 from nuscope.model.errors import MissingInput
 from nuscope.model.result import Result, Value
 
@@ -95,9 +97,9 @@ def _draw(figure: "Figure", result: Result) -> None:
         return
     figure.set_size_inches(11, 2.9)
     panels, simulated = figure.subplots(1, 5), result.extras["simulated"]
-    low, high = figures.contrast_limits(result.data.array)
+    low, high = contrast_limits(result.data.array)
     residual = simulated.derive(result.data.array - simulated.array)
-    figures.show_image(panels[0], result.extras["backdrop"], vmin=0, vmax=255)
+    figures.show_backdrop(panels[0], result.extras["backdrop"])
     for axes, picture in zip(panels[1:4], (result.data, result.data, simulated), strict=True):
         figures.show_image(
             axes, picture, vmin=low, vmax=high, alpha=0.25 if axes is panels[2] else 1
@@ -123,7 +125,7 @@ def _draw(figure: "Figure", result: Result) -> None:
 def _draw_model(axes: "Axes", result: Result) -> None:
     cell, side = result.extras["cell"].array, axes.get_xlim()[1]
     axes.autoscale(False)
-    corners = np.mgrid[-9:10, -9:10].reshape(2, -1).T @ cell
+    corners = cells_within(9) @ cell
     names = list(dict.fromkeys(result.table["contents"]))
     for name, *fractions in zip(
         *(result.table[key] for key in ("contents", "fraction_a", "fraction_b")), strict=True

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
 
-from nuscope.analyze import figures
+from nuscope.analyze import checks, figures
 from nuscope.analyze.kernels.intervals import poisson_interval
 from nuscope.analyze.operation import Param, operation
 from nuscope.analyze.sizing._population import Population
@@ -62,7 +62,7 @@ def particles(
     step, unit = spacing(data.axes)
     _check_size(data, step, unit)
     data, flat = data.derive(data.array), len(step) == 2
-    _check_values(data.array)
+    checks.require_finite(data.array)
     least_pixels = _least_size(flat, unit, min_area_nm2, min_volume_nm3) / math.prod(step)
     found = find_regions(data, step, method, dark, separate, phase)
     measure = _measure_image if flat else _measure_volume
@@ -135,25 +135,14 @@ def _check_size(data: Dataset, step: tuple[float, ...], unit: str) -> None:
         )
 
 
-def _check_values(pixels: np.ndarray) -> None:
-    if pixels.dtype.kind == "c" or (pixels.dtype.kind == "f" and not np.isfinite(pixels).all()):
-        raise Declined(
-            "The image has values that are NaN, infinite or complex.", "Crop to the valid part."
-        )
-
-
 def _least_size(flat: bool, unit: str, area: float | None, volume: float | None) -> float:
     name, least, misplaced = (
         ("min_area_nm2", area, volume) if flat else ("min_volume_nm3", volume, area)
     )
     if misplaced:
         raise InvalidArgument("That least size is of the wrong dimension.", f"Give {name}.")
-    if least and unit != "nm":
-        raise MissingInput(
-            f"{name} needs the pixel size, and the data have none.",
-            "What is the pixel size? Set it with the operation `calibrate`.",
-            ["pixel_size_nm"],
-        )
+    if least:
+        checks.require_pixel_size(unit, name)
     return least or 0.0
 
 
@@ -173,7 +162,7 @@ def _warnings(
         "The particles hardly stand out from the noise; check the outlines in the figure.": some
         and (found.clarity or math.inf) < 6,
     }
-    return [doubt for doubt, holds in doubts.items() if holds]
+    return checks.that_hold(doubts)
 
 
 @particles.figure
@@ -183,7 +172,7 @@ def _draw(figure: "Figure", result: Result) -> None:
     assert result.data is not None
     picture, histogram = figure.subplots(1, 2, width_ratios=(3, 2))
     backdrop = result.extras["backdrop"]
-    extent = figures.show_image(picture, backdrop, vmin=0, vmax=255).get_extent()
+    extent = figures.show_backdrop(picture, backdrop).get_extent()
     labels = figures.plane_of(result.data).array.astype(np.float32)
     zoom = 1000 / max(labels.shape)
     labels = cv2.resize(labels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_NEAREST_EXACT)

@@ -74,8 +74,9 @@ def test_a_beam_alone_has_no_rings(dataset):
     assert analyze.radial_profile(pattern).rows == 0
     with pytest.raises(Declined, match="neither"):
         analyze.lattice(pattern)
-    with pytest.raises(InvalidArgument, match="both"):
-        analyze.radial_profile(pattern, center_x_px=3)
+    for centre in ((3,), (3, -1)):
+        with pytest.raises(InvalidArgument, match="center_px"):
+            analyze.radial_profile(pattern, center_px=centre)
 
 
 def test_noise_has_no_centre(dataset):

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from nuscope.analyze.crystal.kernels.rings import Profile
+from nuscope.analyze.kernels.channels import summits
 
 _SIGNIFICANCE = 5.0
 _MOST_RINGS = 30
@@ -60,7 +61,7 @@ def _bumps(profile: Profile) -> list[tuple[float, float]]:
         hat -= hat.mean()
         bend = ndimage.convolve1d(profile.mean, hat, mode="nearest")
         noise = np.sqrt(ndimage.convolve1d(variance, hat**2, mode="nearest"))
-        tops = 1 + np.flatnonzero((bend[1:-1] > bend[:-2]) & (bend[1:-1] >= bend[2:]))
+        tops = summits(bend)
         for top in tops[bend[tops] > _SIGNIFICANCE * noise[tops]]:
             before, after = np.flatnonzero(bend[:top] <= 0), np.flatnonzero(bend[top:] <= 0)
             if top < 4 or not len(before) or not len(after):

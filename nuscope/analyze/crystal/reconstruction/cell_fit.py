@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nuscope.analyze.crystal.kernels.cells import cells_within
 from nuscope.analyze.crystal.reconstruction.folding import AveragedCell
 from nuscope.analyze.kernels.peaks import local_maxima
 
@@ -51,9 +52,7 @@ class CellFit:
 def separations(cell: np.ndarray, one: np.ndarray, other: np.ndarray) -> np.ndarray:
     """The shortest vectors from each of `other` to each of `one` in a reduced cell: (n, m, 2)."""
     fractions = (one[:, None] - other) @ np.linalg.inv(cell)
-    choices = (
-        (fractions - np.rint(fractions))[:, :, None] + np.mgrid[-1:2, -1:2].reshape(2, -1).T
-    ) @ cell
+    choices = ((fractions - np.rint(fractions))[:, :, None] + cells_within(1)) @ cell
     shortest = np.sum(choices**2, axis=-1).argmin(axis=-1)
     return np.take_along_axis(choices, shortest[..., None, None], axis=2)[:, :, 0]
 

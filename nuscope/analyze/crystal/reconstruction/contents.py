@@ -8,6 +8,7 @@ from itertools import product
 import numpy as np
 from scipy.special import log_ndtr
 
+from nuscope.analyze.crystal.kernels.cells import cells_within
 from nuscope.analyze.crystal.reconstruction.cell_fit import CellFit, distances
 from nuscope.analyze.crystal.reconstruction.chemistry import Element
 from nuscope.analyze.crystal.reconstruction.measuring import Projection
@@ -51,7 +52,7 @@ def kinds_of(projection: Projection) -> np.ndarray:
         variance.clip(0)
     )
     alike &= np.abs(np.log(fit.strength[:, None] / fit.strength)) < 0.7
-    shifts = np.mgrid[-2:3, -2:3].reshape(2, -1).T @ cell
+    shifts = cells_within(2) @ cell
     home = fit.at @ np.linalg.inv(cell) % 1 @ cell
     apart = np.linalg.norm(home[:, None, None] - home[:, None] - shifts, axis=-1)
     shells = np.exp(-((apart[..., None] - np.arange(0.5, 3.1, 0.5)) ** 2) / 0.5).sum(axis=2)

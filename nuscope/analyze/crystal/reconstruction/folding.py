@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from nuscope.analyze.crystal.kernels.cells import cells_within
 from nuscope.analyze.crystal.kernels.fringes import envelope
 from nuscope.analyze.crystal.kernels.indexing import Lattice, reduced
 from nuscope.analyze.crystal.kernels.reflections import flat_taper, noise_bandwidth, ring_level
@@ -133,7 +134,7 @@ def faint_superlattice(
     values, best = windowed(image, share), None
     most = _SUPERLATTICE_EVIDENCE / (3 if expected else 1)
     for fraction, other in _SUBDIVISIONS:
-        waves = (np.mgrid[-2:3, -2:3].reshape(2, -1).T + fraction) @ basis
+        waves = (cells_within(2) + fraction) @ basis
         if 0.5 in fraction:  # then both of each ± pair are among them
             waves = waves[waves @ (1, 1e-3) > 0]
         waves = waves[np.argsort(np.hypot(*waves.T), kind="stable")][:6]

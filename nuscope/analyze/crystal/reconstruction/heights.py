@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from nuscope.analyze.crystal.kernels.cells import cells_within
 from nuscope.analyze.crystal.kernels.indexing import reduced
 from nuscope.analyze.crystal.reconstruction.chemistry import Element, anions
 from nuscope.analyze.crystal.reconstruction.layer import Layer
@@ -67,7 +68,7 @@ def _stack(
     """Descend from all starts at once, by the forces' signs. Unseen atoms move sideways too."""
     rng, count = np.random.default_rng(0), len(kind)
     home = at @ np.linalg.inv(cell) % 1 @ cell
-    shifts = np.mgrid[-2:3, -2:3].reshape(2, -1).T @ cell
+    shifts = cells_within(2) @ cell
     one, other, image = np.indices((count, count, len(shifts))).reshape(3, -1)
     apart = np.hypot(*(home[one] - home[other] + shifts[image]).T)
     near = np.where(seen[one] & seen[other], apart, np.hypot(*shifts[image].T) - 1) < _REACH_A

@@ -7,6 +7,7 @@ from itertools import product
 import numpy as np
 from scipy.special import softmax
 
+from nuscope.analyze.crystal.kernels.cells import cells_within
 from nuscope.analyze.crystal.kernels.indexing import reduced
 from nuscope.analyze.crystal.reconstruction.answer import Answer, Candidate
 from nuscope.analyze.crystal.reconstruction.cell_fit import separations
@@ -85,7 +86,7 @@ def classic_answer(
 
 def _supercells(cell: np.ndarray, target: np.ndarray) -> Iterator[tuple[np.ndarray, float]]:
     """Whole multiples of the measured cell that are nearly the target, and the strain between."""
-    steps = np.mgrid[-4:5, -4:5].reshape(2, -1).T
+    steps = cells_within(4)
     lengths = np.hypot(*(steps @ cell).T)
     fitting = (steps[np.abs(lengths / np.hypot(*side) - 1) < _MOST_STRAIN] for side in target)
     for pair in product(*fitting):

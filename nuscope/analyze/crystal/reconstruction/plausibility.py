@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from nuscope.analyze.crystal.kernels.cells import cells_within
 from nuscope.analyze.crystal.reconstruction.chemistry import Element, anions, charge_balance
 from nuscope.analyze.crystal.reconstruction.contents import Candidates
 from nuscope.analyze.crystal.reconstruction.measuring import Projection
@@ -75,7 +76,7 @@ def _bonding(
 ) -> dict[str, np.ndarray]:
     """Traits of the bonds that the projection leaves room for."""
     home = at @ np.linalg.inv(cell) % 1 @ cell
-    shifts = np.mgrid[-2:3, -2:3].reshape(2, -1).T @ cell
+    shifts = cells_within(2) @ cell
     apart = np.linalg.norm(home[:, None, None] - home[:, None] - shifts, axis=-1)
     # By column, element, other column, other element, and that column's image.
     ratio = apart[:, None, :, None] / (radii[:, None] + radii)[:, None, :, None]
