@@ -128,7 +128,7 @@ def _values(fit: "Fit", with_phase: bool) -> dict[str, Value]:
         "defocus_u": defocus(u, 1),
         "defocus_v": defocus(v, -1),
         "defocus": defocus((u + v) / 2, 0),
-        "astigmatism": Value.normal(u - v, 2 * error(0, cos, sin, 0), "nm"),
+        "astigmatism": Value.length(u - v, 2 * error(0, cos, sin, 0), "nm"),
         "astigmatism_angle": Value.normal(angle, min(turn, 90 / Z95), "deg"),
         "resolution": Value(1 / fit.limit, "nm"),
         "score": Value(fit.score),

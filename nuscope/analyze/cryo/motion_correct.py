@@ -54,7 +54,7 @@ def motion_correct(
     from_first = Z95 * np.hypot(errors, errors[~lost][0])
     from_first[0] = 0
     values = {
-        "total_shift": Value.normal(np.hypot(*shifts[-1]), from_first[-1].max() / Z95, "nm"),
+        "total_shift": Value.length(np.hypot(*shifts[-1]), from_first[-1].max() / Z95, "nm"),
         "path_length": Value(np.hypot(*np.diff(shifts, axis=0).T).sum(), "nm"),
         "dose": Value(dose[0][-1] if dose else None, "e/Å2"),
         "hot_pixels": Value(len(frames.hot[0])),

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import nuscope
 from fixtures.cryo import as_dataset, f1_score, micrograph, noise
@@ -69,3 +70,10 @@ def test_shot_noise_gives_nothing_or_is_declined():
     assert nuscope.analyze.pick(as_dataset(rng.poisson(1, (400, 400)), 0.3), 5).rows == 0
     with pytest.raises(Declined, match="counts a pixel"):
         nuscope.analyze.pick(as_dataset(rng.poisson(0.05, (400, 400)), 0.3), 5)
+
+
+@pytest.mark.parametrize("grain_px", [3, 4, 8])
+def test_noise_with_a_grain_near_the_particles_size_gives_nothing(grain_px):
+    coarse, fine = np.random.default_rng(2).normal(size=(2, 512, 512))
+    coarse = ndimage.gaussian_filter(coarse, grain_px)
+    assert nuscope.analyze.pick(as_dataset(coarse / coarse.std() + 0.6 * fine, 0.5), 10).rows == 0

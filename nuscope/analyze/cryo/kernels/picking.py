@@ -20,6 +20,7 @@ _WORKING_DIAMETER_PX = 12
 _BLOB, _SURROUND = 0.2, 0.7  # Gaussian widths, in diameters
 _LEAST_DISTANCE, _BORDER = 0.75, 0.35
 _LEAST_EXAMPLES = 12
+_CHANCE_SKEW = 3.7  # times a diameter over the image's width: more than noise shows
 _FALSE_ALARMS = 0.01  # expected in an image of noise
 _LEAST_SCORE, _LEAST_SHARE = 3.0, 0.45
 _MOST_STRENGTH = {1: 2.0, 2: 3.0}  # times the typical particle's, by the filter's size
@@ -71,6 +72,11 @@ def _search(
     responses = np.array(list(ordered_map(lambda each: _response(each, valid, size), features)))
     mixture, found = (features[1], by_shell) if is_hollow else (image, by_mass)
     if len(found[1]) < _LEAST_EXAMPLES:
+        # Rectified features have long tails, so a mixture learnt from noise would find it again.
+        chance = _CHANCE_SKEW * size / np.sqrt(max(valid.sum(), 1))
+        is_lopsided = valid.any() and max(_skew(each[valid]) for each in responses[:2]) > chance
+        if not is_lopsided:
+            return by_mass if threshold is None else _scored(image, valid, size, threshold)
         found = _scored(mixture, valid, size, _LEAST_SCORE - 0.5)
     for _ in range(2):
         if (weights := _discriminant(responses, found[0], valid, size)) is not None:
