@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 
-from nuscope.analyze import figures
+from nuscope.analyze import checks, figures
 from nuscope.analyze.cryo import _inputs
 from nuscope.analyze.kernels.intervals import Z95
 from nuscope.analyze.operation import Param, operation
@@ -53,7 +53,7 @@ def atlas_qc(
     from nuscope.analyze.cryo.kernels.mesh import find_mesh, upright
     from nuscope.analyze.cryo.kernels.squares import illumination, survey
 
-    _inputs.require_side(atlas, 48, "show a grid")
+    checks.require_side(atlas.data, 48, "show a grid")
     image = _inputs.real_values(atlas.array).astype(np.float32)
     mesh = find_mesh(image)
     if mesh is None or not len(mesh.centres):

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 
+from nuscope.analyze import checks
 from nuscope.analyze.cryo import _inputs, _stacks, _star
 from nuscope.analyze.operation import Input, Param, operation
-from nuscope.model.arrays import slabs
 from nuscope.model.dataset import Dataset
 from nuscope.model.errors import Declined, InvalidArgument
 from nuscope.model.result import Result, Value
@@ -123,15 +123,14 @@ def classify_2d(
 def _checked(stacks: list[Dataset]) -> tuple[int, int, float]:
     """The number of particles, their box and their pixel size."""
     box, pixel_nm = stacks[0].shape[-1], _inputs.pixel_nm(stacks[0])
-    _inputs.require_side(stacks[0], _LEAST_BOX_PX, "classify")
+    checks.require_side(stacks[0].data, _LEAST_BOX_PX, "classify")
     for each in stacks:
         if each.shape[1:] != (box, box) or abs(each.axes[-1].scale / pixel_nm - 1) > 1e-3:
             raise Declined(
                 f"A stack has the shape {each.shape}, at {each.axes[-1].scale:g} nm a pixel.",
                 "Give square boxes, all of one size and one pixel size.",
             )
-        for _, piece in slabs(each.data):
-            _inputs.real_values(piece)
+        checks.require_finite(each.data)
     return sum(each.shape[0] for each in stacks), box, pixel_nm
 
 

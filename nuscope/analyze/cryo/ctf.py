@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 
-from nuscope.analyze import figures
+from nuscope.analyze import checks, figures
 from nuscope.analyze.cryo import _inputs, _star
 from nuscope.analyze.cryo.kernels import transfer
 from nuscope.analyze.kernels.intervals import Z95
@@ -49,7 +49,7 @@ def ctf(
     from nuscope.analyze.cryo.kernels.ring_fit import fit_rings
 
     optics = _inputs.optics_of(micrographs, voltage_kv, cs_mm, amplitude_contrast)
-    _inputs.require_side(micrographs, _LEAST_SIDE_PX, "show Thon rings")
+    checks.require_side(micrographs.data, _LEAST_SIDE_PX, "show Thon rings")
     if min_defocus_nm >= max_defocus_nm:
         raise InvalidArgument("min_defocus_nm is not below max_defocus_nm.", "Swap them.")
     pixel_nm, tile = _inputs.pixel_nm(micrographs), ring_spectrum.tile_size(micrographs.shape[-2:])
@@ -213,7 +213,7 @@ def _pictures(
 @ctf.figure
 def _draw(figure: "Figure", result: Result) -> None:
     picture, plot, *rest = figure.subplots(1, 2 + (result.rows > 1))
-    figures.show_image(picture, result.extras["rings"], vmin=0, vmax=255)
+    figures.show_backdrop(picture, result.extras["rings"])
     u, v, angle, resolution = (
         result.values[name].value
         for name in ("defocus_u", "defocus_v", "astigmatism_angle", "resolution")

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 
-from nuscope.analyze import figures
+from nuscope.analyze import checks, figures
+from nuscope.analyze.columns import shift_columns
 from nuscope.analyze.cryo import _inputs
 from nuscope.analyze.kernels.intervals import Z95
 from nuscope.analyze.operation import Input, Param, operation
@@ -42,7 +43,8 @@ def motion_correct(
     _check(movie, gain)
     dose, metadata = None, movie.metadata
     if dose_per_frame is not None:
-        voltage_kv = _inputs.settings(movie, voltage_kv=voltage_kv)["voltage_kv"]
+        voltage_kv = voltage_kv or metadata.voltage_kv
+        (voltage_kv,) = checks.require_settings("Dose weighting", voltage_kv=voltage_kv)
         dose = dose_per_frame * np.arange(1, count + 1), voltage_kv
     frames = movies.Movie(movie.data, None if gain is None else gain.array.astype(np.float32))
     frames = movies.without_hot_pixels(frames, _inputs.real_values(frames.total()))
@@ -59,9 +61,7 @@ def motion_correct(
         "dose": Value(dose[0][-1] if dose else None, "e/Å2"),
         "hot_pixels": Value(len(frames.hot[0])),
     }
-    table = {"frame": np.arange(count)}
-    table |= {f"shift_{axis}_nm": shifts[:, at] for at, axis in enumerate("yx")}
-    table |= {f"ci95_{axis}_nm": from_first[:, at] for at, axis in enumerate("yx")}
+    table = {"frame": np.arange(count)} | shift_columns(shifts, "nm", from_first)
     warnings = [] if dose else ["The sum is not dose-weighted: give dose_per_frame for that."]
     if lost.any():
         warnings.append(f"{lost.sum()} frames match no other, and follow their neighbours.")
@@ -71,7 +71,7 @@ def motion_correct(
 
 
 def _check(movie: Dataset, gain: Dataset | None) -> None:
-    _inputs.require_side(movie, _LEAST_SIDE_PX, "align")
+    checks.require_side(movie.data, _LEAST_SIDE_PX, "align")
     _inputs.real_values(np.asarray(movie.data[0]))
     if movie.shape[0] < 2:
         raise Declined("The movie has one frame.", "Use it as a micrograph.")

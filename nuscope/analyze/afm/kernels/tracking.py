@@ -10,6 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft, ndimage
 
+from nuscope.analyze.kernels.levels import robust_sigma
+
 _MOST_LINES = 256
 _WIDEST_OFFSET, _FORGIVEN_OFFSET = 0.08, 0.01
 _LEAST_BOW = 0.004
@@ -71,7 +73,7 @@ def measure(trace: np.ndarray, retrace: np.ndarray) -> Tracking:
         relief=relief**0.5,
         featureless=relief <= _LEAST_REPEATING * float(there.var() + back.var()) / 2,
         mismatch=float(difference.std()),
-        noise=_scatter(difference[upper] - difference[upper + 1]) / 2**0.5,
+        noise=robust_sigma(difference[upper] - difference[upper + 1]) / 2**0.5,
         unfollowed=(left / relief) ** 0.5 if relief else 0.0,
         lag=lag / width,
         bow=bow / width,
@@ -87,10 +89,6 @@ def flattened(heights: np.ndarray) -> np.ndarray:
     level = heights - heights.mean(axis=1, keepdims=True, dtype=float)
     ramp = np.linspace(-1, 1, heights.shape[1])
     return level - ramp * (level.mean(axis=0) @ ramp / (ramp @ ramp))
-
-
-def _scatter(values: np.ndarray) -> float:
-    return 1.4826 * float(np.median(np.abs(values - np.median(values))))
 
 
 def _places(width: int, lag: np.ndarray | float, bow: np.ndarray | float) -> np.ndarray:

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from nuscope.analyze.cryo.kernels.fourier_disc import FourierDisc
+from nuscope.analyze.kernels.parabola import summit
 from nuscope.model.caller import progress
 
 _FOLDS = 3
@@ -133,7 +134,7 @@ class _Mixture:
         rows, chosen = np.arange(count), summed.argmax(axis=1)
         shift = tops[rows, :, chosen].argmax(axis=1)
         self.shifts[chunk] = places[rows, shift]
-        self.angles[chunk] = _summit(scores[rows, shift, chosen]) * (2 * np.pi / angles)
+        self.angles[chunk] = _periodic_top(scores[rows, shift, chosen]) * (2 * np.pi / angles)
         weights /= by_class.sum(axis=1)[particle, None, None]
         return particle, trial, weights.reshape(len(particle), classes * angles)
 
@@ -201,11 +202,11 @@ def _reals(values: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(values, np.complex64).view(np.float32)
 
 
-def _summit(around: np.ndarray) -> np.ndarray:
+def _periodic_top(around: np.ndarray) -> np.ndarray:
     """Each periodic row's maximum, between its samples."""
     rows, at = np.arange(len(around)), around.argmax(axis=1)
     before, top, after = (around[rows, (at + by) % around.shape[1]] for by in (-1, 0, 1))
-    return at + (after - before) / (2 * (2 * top - before - after) + 1e-9)
+    return at + summit(before, top, after)
 
 
 def classify(
