@@ -6,7 +6,7 @@
 steps:
   # If the movie does not hold its pixel size:
   # - calibrate: {pixel_size_nm: 0.106, reason: from the facility's calibration}
-  - motion_correct: {dose_per_frame: 1.5, voltage_kv: 300}  # e/Å² in one frame
+  - motion_correct: {frame_dose_per_a2: 1.5, voltage_kv: 300}  # e/Å² in one frame
   - ctf: {cs_mm: 2.7, amplitude_contrast: 0.1}
   - pick: {diameter_nm: 10}
   - extract: {picks: $pick, ctf: $ctf}

@@ -46,6 +46,7 @@ def setup(request):
 
 @pytest.fixture
 def rig(setup, guarded):
+    guarded("sim-afm").run("image")  # compiling the stand-in's physics outlasts the time-out
     name, controller = setup
     _, options, gain, setter = SETUPS[name]
     options = options | {"address": controller.address, "free_amplitude": (0.4, 100)}

@@ -25,7 +25,7 @@ _MOST_STEP = 0.15  # of the field, from one frame to the next
 @operation("stack", "volume", needs="length", streams=True)
 def motion_correct(
     movie: Dataset,
-    dose_per_frame: Annotated[
+    frame_dose_per_a2: Annotated[
         float | None, Param("Exposure of one frame in e/Å², for dose weighting.", gt=0, le=100)
     ] = None,
     voltage_kv: _inputs.Voltage = None,
@@ -42,10 +42,10 @@ def motion_correct(
     pixel_nm, count = _inputs.pixel_nm(movie), movie.shape[0]
     _check(movie, gain)
     dose, metadata = None, movie.metadata
-    if dose_per_frame is not None:
+    if frame_dose_per_a2 is not None:
         voltage_kv = voltage_kv or metadata.voltage_kv
         (voltage_kv,) = checks.require_settings("Dose weighting", voltage_kv=voltage_kv)
-        dose = dose_per_frame * np.arange(1, count + 1), voltage_kv
+        dose = frame_dose_per_a2 * np.arange(1, count + 1), voltage_kv
     frames = movies.Movie(movie.data, None if gain is None else gain.array.astype(np.float32))
     frames = movies.without_hot_pixels(frames, _inputs.real_values(frames.total()))
     found = movies.track_movie(frames, pixel_nm)
@@ -62,7 +62,7 @@ def motion_correct(
         "hot_pixels": Value(len(frames.hot[0])),
     }
     table = {"frame": np.arange(count)} | shift_columns(shifts, "nm", from_first)
-    warnings = [] if dose else ["The sum is not dose-weighted: give dose_per_frame for that."]
+    warnings = [] if dose else ["The sum is not dose-weighted: give frame_dose_per_a2 for that."]
     if lost.any():
         warnings.append(f"{lost.sum()} frames match no other, and follow their neighbours.")
     summed = movie.derive(total, movie.axes[1:], name="micrograph", unit=movie.unit)

@@ -18,7 +18,7 @@ CREATE TABLE IF NOT EXISTS files(
 CREATE INDEX IF NOT EXISTS by_folder ON files(folder, place, stamp);
 CREATE TABLE IF NOT EXISTS settings(
     key TEXT, value REAL, id INTEGER, PRIMARY KEY(key, value, id)) WITHOUT ROWID;
-CREATE INDEX IF NOT EXISTS by_record ON settings(id);
+CREATE INDEX IF NOT EXISTS by_record ON settings(id, key, value);
 CREATE TABLE IF NOT EXISTS folders(
     path TEXT PRIMARY KEY, modified INTEGER, scanned REAL, children TEXT);
 CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(

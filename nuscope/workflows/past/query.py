@@ -61,12 +61,14 @@ class Query:
         ]
         if terms:
             parts.append(("+id IN (SELECT rowid FROM words(?))", (" AND ".join(terms),)))
-        for key, (low, high) in self.ranges.items():
+        for number, (key, (low, high)) in enumerate(self.ranges.items()):
             # A hair wider, since 0.1 in a file may be 0.10000000149.
             low = -1e300 if low is None else low - 1e-6 * abs(low)
             high = 1e300 if high is None else high + 1e-6 * abs(high)
             inner = "SELECT id FROM settings WHERE key = ? AND value BETWEEN ? AND ?"
-            parts.append((f"+id IN ({inner})", (key.lower(), low, high)))
+            # The first range is listed whole; the others are looked up only for what passes it.
+            test = f"EXISTS ({inner} AND id = records.id)" if number else f"+id IN ({inner})"
+            parts.append((test, (key.lower(), low, high)))
         return " AND ".join(part for part, _ in parts), [v for _, values in parts for v in values]
 
 
