@@ -13,7 +13,12 @@ def checks(answer, truth):
     return [
         equal("tilts", answer["rows"], truth["tilts"]),
         equal("seal", answer["input_status"], "trusted"),
-        near("tilt axis", value(answer, "axis_angle"), truth["axis_deg"], abs=0.3),
+        # Not the angle itself: processors round differently, and so draw other shot noise.
+        equal(
+            "tilt axis within 0.3°",
+            abs(value(answer, "axis_angle") - truth["axis_deg"]) <= 0.3,
+            True,
+        ),
         near("largest shift", max(map(abs, shifts)), 0, abs=truth["field_nm"] / 10),
     ]
 

@@ -13,11 +13,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 from scipy.linalg import lapack
-from scipy.ndimage import median_filter
+from scipy.ndimage import map_coordinates, median_filter, spline_filter
 
 from nuscope.analyze.tomography.kernels.tilt_field import Field
-from nuscope.analyze.tomography.kernels.tilt_frames import Pose, centred, straightened
+from nuscope.analyze.tomography.kernels.tilt_frames import Pose, centred
 from nuscope.model.caller import progress
+from nuscope.model.threads import ordered_map
 
 _BLUR = 0.7  # of the images, in samples
 _GRAINS = ((0.85, 1.0), (2.0, 4.0), (5.0, 12.0))  # sizes in samples, and variances
@@ -53,11 +54,19 @@ class Samples:
         self.along = np.arange(field.top, field.bottom + 0.01, self.step)
         blur = _BLUR * self.step
         self.noise = noise**2 / (4 * math.pi * blur**2)
-        self._values = np.array([cv2.GaussianBlur(image, (0, 0), blur) for image in images])
+        blurred = (cv2.GaussianBlur(image, (0, 0), blur) for image in images)
+        self._splines = [spline_filter(image, 3, np.float32, "mirror") for image in blurred]
 
     def at(self, pose: Pose) -> np.ndarray:
         """(tilt, across, along)."""
-        values = straightened(self._values, pose, self.along, self.across, cv2.INTER_LANCZOS4)
+
+        def read(index: int) -> np.ndarray:
+            # OpenCV rounds positions to 1/32 pixel, and the fit would then hang on the last bit.
+            spline = self._splines[index]
+            places = pose.positions(index, spline.shape, self.along, self.across)
+            return map_coordinates(spline, places, mode="mirror", prefilter=False)
+
+        values = np.array(list(ordered_map(read, range(len(self._splines)))))
         if not self.field.isolated:
             values -= values.mean(axis=1, keepdims=True)  # the film's own thickness
         return np.ascontiguousarray(values.transpose(0, 2, 1))
