@@ -15,7 +15,7 @@ from typing import NoReturn
 
 from nuscope.cli.output import Output, printable
 from nuscope.cli.progress import progress_bar
-from nuscope.model.errors import InvalidArgument, NuscopeError
+from nuscope.model.errors import InvalidArgument, NuscopeError, Refused
 from nuscope.model.version import VERSION
 
 _OBJECTS_A_COLLECTION = 50_000
@@ -50,7 +50,17 @@ def _parser(words: Sequence[str]) -> argparse.ArgumentParser:
     return parser
 
 
+def _refuse_namesake(packages: str) -> None:
+    """PyPI's `nuscope` installs into our folder, and leaves a mixture of both."""
+    if any(n.startswith("nuscope-") and n.endswith(".dist-info") for n in os.listdir(packages)):
+        raise Refused(
+            "PyPI's nuscope, another project, is installed here too, and their files are mixed.",
+            "Install nuscope-skills in an environment of its own.",
+        )
+
+
 def _run(words: list[str], as_json: bool) -> Output:
+    _refuse_namesake(os.path.join(os.path.dirname(__file__), os.pardir, os.pardir))
     parser = _parser(words)
     arguments, unknown = parser.parse_known_args(words or ["--help"])
     if unknown and not hasattr(arguments, "unknown"):

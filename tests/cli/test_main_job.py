@@ -2,9 +2,11 @@ import csv
 import os
 from pathlib import Path
 
+import pytest
 from PIL import Image
 
-from nuscope.cli import main
+from nuscope.cli import _refuse_namesake, main
+from nuscope.model.errors import Refused
 
 
 def test_analyze_with_figure_and_table(sem, identity, cli):
@@ -45,3 +47,11 @@ def test_demo_leaves_the_users_keys_alone(tmp_path, home, cli):
     code, answer = cli("demo", tmp_path / "demo")
     assert (code, answer["status"], os.listdir(home)) == (0, "trusted", [])
     assert Path(answer["figure"]).exists()
+
+
+def test_an_environment_shared_with_the_namesake_is_refused(tmp_path):
+    (tmp_path / "nuscope_skills-0.1.0.dist-info").mkdir()
+    _refuse_namesake(tmp_path)
+    (tmp_path / "nuscope-0.5.0.dist-info").mkdir()
+    with pytest.raises(Refused, match="environment of its own"):
+        _refuse_namesake(tmp_path)
