@@ -91,18 +91,15 @@ class Operation:
     def made(self, result: Result, data: Dataset | Result, given: Mapping[str, Any]) -> bool:
         """Whether this release, given these data and parameters, is what made `result`."""
         _, recorded, parents = self._bind(data_of(data), given)
-        steps = result.provenance.steps
-        if (steps[-1].op, steps[-1].software, steps[-1].params) != (
-            self.name,
-            SOFTWARE,
-            plain(recorded),
-        ):
+        last = result.provenance.steps[-1]
+        if (last.op, last.software, last.params) != (self.name, SOFTWARE, plain(recorded)):
             return False
         heads = [str(parent.head.digest) for _, parent in parents if parent.head]
+        if heads != [str(item.digest) for item in last.inputs]:
+            return False
+        # Equal data may come from another file, which the result would then not name.
         earlier = (step for _, parent in parents for step in parent.steps)
-        return heads == [str(item.digest) for item in steps[-1].inputs] and _inputs_of(
-            earlier
-        ) <= _inputs_of(steps)
+        return _inputs_of(earlier) <= _inputs_of(result.provenance.steps)
 
     def _bind(
         self, dataset: Dataset, given: Mapping[str, Any]
