@@ -28,13 +28,14 @@ def denoise(
     pixels away, against the noise measured in that frame. NaNs stay where they are.
     """
     from nuscope.analyze.basic.kernels import smoothing
+    from nuscope.analyze.kernels.blur import blurred
 
     checks.require_real(data.data)
     checks.require_side(data.data, 3, "denoise")
     shown = figures.plane_of(data)
     chosen = {
         "nlm": lambda frame: smoothing.non_local_means(frame, strength),
-        "gaussian": lambda frame: smoothing.gaussian(frame, strength),
+        "gaussian": lambda frame: blurred(frame, strength),
         "median": lambda frame: smoothing.median(frame, max(round(strength), 1)),
     }[method]
     cleaned = filter_frames(data, lambda frame: smoothing.around_gaps(chosen, frame), "denoise")

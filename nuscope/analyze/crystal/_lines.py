@@ -14,7 +14,7 @@ from nuscope.analyze.crystal.reconstruction.heights import propose_layer
 from nuscope.analyze.crystal.reconstruction.matching import classic_answer
 from nuscope.analyze.crystal.reconstruction.measuring import Projection, measure_projections
 from nuscope.analyze.crystal.reconstruction.ranking import direct_answer
-from nuscope.analyze.kernels.peaks import power_spectrum
+from nuscope.analyze.kernels.fourier import power_spectrum
 from nuscope.model.dataset import Dataset
 from nuscope.model.errors import Declined
 from nuscope.model.result import Result, Value

@@ -11,8 +11,8 @@ from nuscope.analyze.crystal.kernels.reflections import find_peaks
 from nuscope.analyze.crystal.kernels.ring_peaks import Ring, find_rings
 from nuscope.analyze.crystal.kernels.spots import spot_lattice, spot_rings
 from nuscope.analyze.kernels.channels import FWHM_PER_SIGMA
+from nuscope.analyze.kernels.fourier import power_spectrum
 from nuscope.analyze.kernels.intervals import Z95
-from nuscope.analyze.kernels.peaks import power_spectrum
 from nuscope.model.errors import Declined
 from nuscope.model.result import Value
 

@@ -38,7 +38,7 @@ def atoms(
     column's integral above the background, in the image's values summed over pixels.
     """
     from nuscope.analyze.crystal.kernels.columns import column_width, find_columns
-    from nuscope.analyze.kernels.peaks import power_spectrum
+    from nuscope.analyze.kernels.fourier import power_spectrum
 
     values, (step, unit) = _inputs.cleaned(image.array), _inputs.pixel_size(image)
     span = float(values.max()) - float(values.min())

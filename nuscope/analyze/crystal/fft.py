@@ -73,7 +73,7 @@ def fft(
 
 
 def _spectra(values: np.ndarray, share: float) -> np.ndarray:
-    from nuscope.analyze.kernels.peaks import power_spectrum
+    from nuscope.analyze.kernels.fourier import power_spectrum
 
     if values.ndim == 2:
         return power_spectrum(values, share)

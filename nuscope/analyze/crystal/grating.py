@@ -36,7 +36,7 @@ def grating(
     file. Intervals cover noise and the differences between the image's quarters.
     """
     from nuscope.analyze.crystal import _periodic
-    from nuscope.analyze.kernels.peaks import power_spectrum
+    from nuscope.analyze.kernels.fourier import power_spectrum
 
     values, (step, unit) = _inputs.cleaned(image.array), _inputs.pixel_size(image)
     power = power_spectrum(values)

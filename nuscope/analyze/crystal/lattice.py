@@ -54,7 +54,7 @@ def _in_image(
     image: Dataset, values: np.ndarray, step: np.ndarray, unit: str, scale_error: float
 ) -> Result:
     from nuscope.analyze.crystal import _periodic
-    from nuscope.analyze.kernels.peaks import power_spectrum
+    from nuscope.analyze.kernels.fourier import power_spectrum
 
     values = _inputs.cleaned(values)
     power = power_spectrum(values)

@@ -80,7 +80,7 @@ def _centre(
 
 
 def _amplitude_spectrum(image: Dataset, values: np.ndarray, step: np.ndarray) -> Dataset:
-    from nuscope.analyze.kernels.peaks import power_spectrum
+    from nuscope.analyze.kernels.fourier import power_spectrum
 
     return image.derive(np.sqrt(power_spectrum(values)), _drawing.frequency_axes(image, step, "nm"))
 

@@ -9,9 +9,15 @@ def robust_sigma(values: np.ndarray) -> float:
 
 
 def pixel_noise(image: np.ndarray) -> float:
-    """The σ of white noise, from mixed second differences, which edges and ramps hardly touch."""
-    rows = np.arange(1, len(image) - 1, max(image.size // 100_000, 1))
-    above, here, below = (image[rows + by].astype(np.float64) for by in (-1, 0, 1))
+    """The σ of white noise, from mixed second differences, which edges and ramps hardly touch.
+
+    Of an image or of a stack of them, from about 100,000 pixels.
+    """
+    frames = image if image.ndim > 2 else image[None]
+    count, inner = len(frames), max(frames.shape[1] - 2, 0)
+    chosen = np.arange(0, count * inner, max(image.size // 100_000, 1))
+    frame, row = np.divmod(chosen, max(inner, 1))
+    above, here, below = (frames[frame, row + by].astype(np.float64) for by in range(3))
     with np.errstate(invalid="ignore"):
         rough = np.abs(np.diff(above - 2 * here + below, 2, axis=1)).ravel() / 6
     rough = rough[np.isfinite(rough)]
@@ -20,6 +26,11 @@ def pixel_noise(image: np.ndarray) -> float:
     # A clipped mean square, since the median of whole grey levels moves in steps.
     limit = 3 * max(1.4826 * float(np.median(rough)), 1.2533 * float(rough.mean()))
     return float(np.sqrt(np.mean(rough[rough <= limit] ** 2) / 0.9733))
+
+
+def biweight(misses: np.ndarray, width: float) -> np.ndarray:
+    """Tukey's weights for a robust fit: 1 at no miss, falling to 0 at `width` and beyond."""
+    return (1 - np.minimum(np.abs(misses) / width, 1) ** 2) ** 2
 
 
 def otsu_level(values: np.ndarray) -> float:

@@ -13,6 +13,8 @@ import cv2
 import numpy as np
 from scipy import fft
 
+from nuscope.analyze.kernels.fourier import taper
+
 Pair = Sequence[float] | np.ndarray
 _TAPER = 0.1
 _WINDOW_BEND = np.pi**2 / (4 * _TAPER) / (1 - 1.25 * _TAPER)  # Σ slope² / Σ height², × size²
@@ -36,15 +38,9 @@ class Match:
     sharpness: float = 0.0
 
 
-def taper(shape: tuple[int, ...], shift: Pair = (0, 0)) -> np.ndarray:
+def overlap_window(shape: tuple[int, ...], shift: Pair = (0, 0)) -> np.ndarray:
     """A soft-edged window over the part of an image that stays inside when moved by `shift`."""
-    sides = []
-    for size, by in zip(shape, shift, strict=True):
-        at = np.arange(size) + 0.5
-        inward = np.minimum(at - max(-by, 0), size - max(by, 0) - at)
-        rise = np.clip(inward / max(_TAPER * (size - abs(by)), 1), 0, 1)
-        sides.append((np.sin(np.pi / 2 * rise) ** 2).astype(np.float32))
-    return np.outer(sides[0], sides[1])
+    return np.outer(*(taper(size, 2 * _TAPER, by) for size, by in zip(shape, shift, strict=True)))
 
 
 def spectrum(image: np.ndarray, window: np.ndarray) -> np.ndarray:
@@ -134,13 +130,13 @@ def measure_shift(
     """Where the content of `reference` lies in `image`. `weights` default to `band_pass`."""
     shape = reference.shape
     weights = band_pass(shape) if weights is None else weights
-    window = taper(shape)
+    window = overlap_window(shape)
     cross = weights * spectrum(image, window) * spectrum(reference, window).conj()
     match = find_peak(cross, shape, guess, reach)
     # A window that stays put pulls the peak toward zero, so let it follow the content.
     for _ in range(2 if match.strength else 0):
-        moved = spectrum(image, taper(shape, -match.shift))
-        cross = weights * moved * spectrum(reference, taper(shape, match.shift)).conj()
+        moved = spectrum(image, overlap_window(shape, -match.shift))
+        cross = weights * moved * spectrum(reference, overlap_window(shape, match.shift)).conj()
         before, match = match.shift, refine_peak(cross, shape, match.shift, match.repeated)
         if np.abs(match.shift - before).max() < 0.05:
             break

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import fft
 
 from nuscope.analyze.kernels import registration
-from nuscope.analyze.kernels.registration import Match, inside, shifted, spectrum, taper
+from nuscope.analyze.kernels.registration import Match, inside, overlap_window, shifted, spectrum
 from nuscope.model.arrays import Array
 from nuscope.model.caller import progress
 from nuscope.model.threads import ordered_map
@@ -54,7 +54,7 @@ def signal_weights(frames: Array) -> np.ndarray:
     """Wiener weights: the frequencies at which the frames' power stands above their noise."""
     shape = frames.shape[1:]
     chosen = np.unique(np.linspace(0, len(frames) - 1, _FRAMES_FOR_WEIGHTS).astype(int))
-    window = taper(shape)
+    window = overlap_window(shape)
     powers = ordered_map(lambda at: np.abs(spectrum(frames[at], window)) ** 2, chosen.tolist())
     power = cv2.GaussianBlur(sum(powers, np.zeros(1, np.float32)), (5, 5), 1)
     noise = float(np.median(power[shape[0] // 4 : -shape[0] // 4])) + 1e-30
@@ -103,7 +103,7 @@ def _first_pass(frames: Array, weights: np.ndarray) -> tuple[np.ndarray, _Pile, 
         guess = shifts[at - 1] + pace
         frame = np.asarray(frames[at], np.float32)
         # Compared where the guess puts it, so that the window does not favour a smaller shift.
-        window = taper(shape, guess)
+        window = overlap_window(shape, guess)
         cross = spectrum(shifted(frame, -guess), window) * spectrum(pile.mean(), window).conj()
         match = registration.find_peak(weights * cross, shape)
         shifts[at] = guess + match.shift
@@ -118,7 +118,7 @@ def _against_the_others(
     shape = frames.shape[1:]
 
     def compare(at: int) -> Match:
-        aligned, window = shifted(frames[at], -shifts[at]), taper(shape, shifts[at])
+        aligned, window = shifted(frames[at], -shifts[at]), overlap_window(shape, shifts[at])
         others = pile.others(aligned)
         reference = spectrum(others, window)
         cross = weights * spectrum(aligned, window) * reference.conj()

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 from scipy import fft
 
-from nuscope.analyze.kernels.registration import band_pass, spectrum, taper
+from nuscope.analyze.kernels.registration import band_pass, overlap_window, spectrum
 
 _NOISE_CYCLES = 0.42
 
@@ -108,4 +108,4 @@ def balance(pairs: Sequence[Pair], curvature: float) -> tuple[float, float]:
 def _filters(shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     cycles = np.hypot(fft.fftfreq(shape[0])[:, None], fft.rfftfreq(shape[1]))
     weights = (cycles**2 * band_pass(shape)).astype(np.float32)
-    return taper(shape), weights, cycles > _NOISE_CYCLES
+    return overlap_window(shape), weights, cycles > _NOISE_CYCLES

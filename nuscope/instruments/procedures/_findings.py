@@ -5,6 +5,7 @@ from collections import defaultdict
 import cv2
 import numpy as np
 
+from nuscope.analyze.kernels.levels import pixel_noise
 from nuscope.instruments.driver import Parameter
 from nuscope.instruments.kernels.focus import Sharpness, sharpness, stands_out
 from nuscope.instruments.outcomes import Answer
@@ -74,7 +75,7 @@ class Findings:
 def _above_background(image: np.ndarray) -> float:
     """The mean signal over the darkest patches; zero where it is lost in their noise."""
     patches = cv2.resize(image.astype(np.float32), (32, 32), interpolation=cv2.INTER_AREA)
-    noise = np.median(np.abs(np.diff(image[::8].astype(np.float32)))) * 32 / len(image)
+    noise = pixel_noise(image) * 32 / len(image)
     signal = float(patches.mean() - np.percentile(patches, 10))
     return signal if signal > 5 * noise else 0.0
 

@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nuscope.analyze.kernels.peaks import local_maxima, power_spectrum, refine_maxima
+from nuscope.analyze.kernels.fourier import power_spectrum
+from nuscope.analyze.kernels.peaks import local_maxima, refine_maxima
 
 
 @given(st.integers(2, 20), st.integers(2, 20))

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from nuscope.analyze.kernels.fourier import power_spectrum, taper
 from nuscope.analyze.kernels.parabola import summit
+from nuscope.analyze.kernels.peaks import local_maxima
 
 _PROMINENCE = 60.0
 _LEAST_CYCLES = 4
@@ -29,25 +31,16 @@ def find_wave(rest: np.ndarray, mask: np.ndarray, least: float) -> Wave | None:
     return next((wave for wave in strong if _is_everywhere(values, mask, wave)), None)
 
 
-def _power(values: np.ndarray) -> np.ndarray:
-    window = np.outer(*(np.hanning(size + 2)[1:-1].astype(np.float32) for size in values.shape))
-    parts = cv2.dft(values * window, flags=cv2.DFT_COMPLEX_OUTPUT)
-    return np.fft.fftshift(cv2.magnitude(parts[..., 0], parts[..., 1]) ** 2)
-
-
 def _prominent(power: np.ndarray) -> np.ndarray:
     """The narrow peaks of a centred spectrum, strongest first, in cycles an image: (peaks, 2)."""
     around = np.exp(cv2.blur(np.log(power + 1e-9 * power.max() + 1e-37), (13, 13)))
-    summits = power >= cv2.dilate(power, np.ones((5, 5), np.uint8))
-    y, x = np.nonzero(summits & (power > _PROMINENCE * around))
-    order = np.argsort(-power[y, x], kind="stable")
-    cycles = np.c_[y, x][order] - np.array(power.shape) // 2
+    cycles = local_maxima(power, _PROMINENCE * around, 2) - np.array(power.shape) // 2
     # Offsets between rows lie along the y axis, and are not stripes.
     return cycles[(np.hypot(*cycles.T) >= _LEAST_CYCLES) & (cycles[:, 1] > 0)]
 
 
 def _plane_wave(values: np.ndarray, mask: np.ndarray) -> Wave | None:
-    power = _power(values)
+    power = power_spectrum(values)
     peaks = _prominent(power)
     if not len(peaks):
         return None
@@ -64,7 +57,7 @@ def _plane_wave(values: np.ndarray, mask: np.ndarray) -> Wave | None:
     amplitude = 2 * (by_y @ (values @ by_x)) / mask.sum()
     pattern = np.outer(amplitude * by_y.conj(), by_x.conj()).real
     # A lattice has other waves about as strong, and a grating has harmonics.
-    left = _power(values - (pattern * mask).astype(np.float32))
+    left = power_spectrum(values - (pattern * mask).astype(np.float32))
     centre = np.array(values.shape) // 2
     others = _prominent(left)
     strengths = left[tuple((others + centre).T)] / power[tuple(peaks[0] + centre)]
@@ -79,7 +72,7 @@ def _wave_in_rows(values: np.ndarray, mask: np.ndarray) -> Wave | None:
     """A wave of one frequency whose phase starts anew in each row."""
     width = values.shape[1]
     power = (
-        np.abs(np.fft.rfft(values[:: len(values) // 128 + 1] * np.hanning(width), 4 * width)) ** 2
+        np.abs(np.fft.rfft(values[:: len(values) // 128 + 1] * taper(width), 4 * width)) ** 2
     ).mean(axis=0)
     around = np.exp(cv2.blur(np.log(power[:, None] + 1e-300), (1, 81)))[:, 0]
     first = 8 * _LEAST_CYCLES

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft, ndimage
 
+from nuscope.analyze.kernels.fourier import taper
 from nuscope.analyze.kernels.levels import robust_sigma
 
 _MOST_LINES = 256
@@ -147,7 +148,7 @@ def _shared_and_own(there: np.ndarray, back: np.ndarray) -> np.ndarray:
     """Real ripples, such as a fibril's bands, keep one phase between the directions on every line,
     however late the feedback is. An oscillation of the loop does not."""
     width = there.shape[1]
-    window = np.hanning(width)
+    window = taper(width)
     first, second = fft.rfft(there * window), fft.rfft(back * window)
     powers = [np.mean(np.abs(each) ** 2, axis=0) for each in (first, second)]
     cross = np.abs(np.mean(first * second.conj(), axis=0)) ** 2

@@ -5,7 +5,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from nuscope.analyze.kernels.levels import least_squares, polynomial_basis, robust_sigma
+from nuscope.analyze.kernels.levels import biweight, least_squares, polynomial_basis, robust_sigma
 
 _CELLS_PER_SIGMA = 6
 _TREND_POINTS = 48
@@ -76,4 +76,4 @@ def _clear(rest: np.ndarray) -> np.ndarray:
     """Tukey's weights: near 1 on the background, and 0 on what stands out."""
     some = rest.ravel()[:: rest.size // 3000 | 1]
     width = 3.5 * robust_sigma(some) + 1e-3 * float(some.std()) + 1e-20
-    return (1 - np.minimum(np.abs(rest - np.median(some)) / width, 1) ** 2).astype(np.float32) ** 2
+    return biweight(rest - np.median(some), width).astype(np.float32)

@@ -41,10 +41,6 @@ def _nearest_valid(image: np.ndarray, valid: np.ndarray) -> np.ndarray:
     return image[valid][nearest - 1]
 
 
-def gaussian(image: np.ndarray, sigma_px: float) -> np.ndarray:
-    return cv2.GaussianBlur(image, (0, 0), sigma_px, borderType=cv2.BORDER_REFLECT)
-
-
 def median(image: np.ndarray, radius_px: int) -> np.ndarray:
     if radius_px <= 2:
         return cv2.medianBlur(image, 2 * radius_px + 1)

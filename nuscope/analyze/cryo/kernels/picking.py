@@ -12,6 +12,7 @@ import numpy as np
 
 from nuscope.analyze.cryo.kernels import junk
 from nuscope.analyze.cryo.kernels.boxes import radii
+from nuscope.analyze.kernels.blur import roughly_blurred
 from nuscope.analyze.kernels.levels import robust_sigma
 from nuscope.analyze.kernels.peaks import local_maxima, refine_maxima
 from nuscope.model.threads import ordered_map
@@ -100,22 +101,12 @@ def _binned(image: np.ndarray, binning: int) -> tuple[np.ndarray, np.ndarray]:
     return small, cv2.resize(values, (columns, rows), interpolation=cv2.INTER_AREA)
 
 
-def _blurred(values: np.ndarray, sigma: float) -> np.ndarray:
-    """With zeros beyond the edge; a wide blur is done on fewer pixels."""
-    values, step = np.asarray(values, np.float32), int(sigma / 2)
-    if step < 2:
-        taps = (2 * int(3 * sigma) + 1,) * 2
-        return cv2.GaussianBlur(values, taps, sigma, borderType=cv2.BORDER_CONSTANT)
-    rows, columns = values.shape
-    padded = cv2.copyMakeBorder(values, 0, -rows % step, 0, -columns % step, cv2.BORDER_CONSTANT)
-    few = cv2.resize(padded, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
-    return cv2.resize(_blurred(few, sigma / step), None, fx=step, fy=step)[:rows, :columns]
-
-
 def _response(image: np.ndarray, valid: np.ndarray, size: float) -> np.ndarray:
     """The blob filter, blind to what is not `valid`."""
-    ground = _blurred(image * valid, _SURROUND * size) / (_blurred(valid, _SURROUND * size) + 1e-6)
-    return _blurred((image - ground) * valid, _BLOB * size)
+    ground = roughly_blurred(image * valid, _SURROUND * size) / (
+        roughly_blurred(valid, _SURROUND * size) + 1e-6
+    )
+    return roughly_blurred((image - ground) * valid, _BLOB * size)
 
 
 def _skew(values: np.ndarray) -> float:
@@ -199,7 +190,7 @@ def _scored(image: np.ndarray, valid: np.ndarray, size: float, threshold: float 
 
 def _noise_between(image: np.ndarray, between: np.ndarray, size: float) -> float:
     """The filter's standard deviation, from pixels where at least half its weight is on ice."""
-    share = _blurred(between, _BLOB * size / np.sqrt(2))
+    share = roughly_blurred(between, _BLOB * size / np.sqrt(2))
     usable = between & (share > 0.7)
     if usable.sum() < 2 * size**2:
         return 0.0
@@ -214,7 +205,7 @@ def _noise_ceiling(area_px: int, size: float) -> float:
 
 def _centres(response: np.ndarray, peaks: np.ndarray, size: float) -> np.ndarray:
     """From each particle's densest lobe to the middle of its mass."""
-    mass = _blurred(np.maximum(response, 0), 0.2 * size)
+    mass = roughly_blurred(np.maximum(response, 0), 0.2 * size)
     steps = np.array(list(np.ndindex(3, 3))) - 1
     for _ in range(round(0.25 * size)):
         around = np.clip(peaks[:, None] + steps, 0, np.array(mass.shape) - 1)

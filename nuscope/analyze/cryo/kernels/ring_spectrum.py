@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from scipy import fft
 
-from nuscope.analyze.kernels.peaks import windowed
+from nuscope.analyze.kernels.fourier import windowed
 from nuscope.model.threads import ordered_map
 
 _LARGEST_TILE = 1024

@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -14,7 +13,8 @@ from nuscope.analyze.crystal.kernels.gaussians import (
     noise_weights,
     standard_errors,
 )
-from nuscope.analyze.kernels.levels import robust_sigma
+from nuscope.analyze.kernels.blur import blurred
+from nuscope.analyze.kernels.levels import pixel_noise, robust_sigma
 from nuscope.analyze.kernels.peaks import local_maxima, refine_maxima
 from nuscope.model.caller import progress
 
@@ -51,11 +51,7 @@ def column_width(power: np.ndarray) -> float | None:
 
 
 def blob_response(image: np.ndarray, width: np.ndarray) -> np.ndarray:
-    return _blur(image, 0.9 * width) - _blur(image, 2.2 * width)
-
-
-def _blur(image: np.ndarray, width: np.ndarray) -> np.ndarray:
-    return cv2.GaussianBlur(image, (0, 0), width[1], sigmaY=width[0], borderType=cv2.BORDER_REFLECT)
+    return blurred(image, 0.9 * width) - blurred(image, 2.2 * width)
 
 
 def find_columns(image: np.ndarray, width: float, aspect: float) -> Fit | None:
@@ -111,8 +107,7 @@ def _fit(image: np.ndarray, columns: Columns, aspect: float) -> Fit | None:
 
 def _seeds(image: np.ndarray, width: np.ndarray) -> Columns:
     response = blob_response(image, width)
-    pixel_noise = math.sqrt(np.mean(np.diff(image[::2], 2) ** 2) / 6)
-    noise = 0.7 * pixel_noise / math.sqrt(4 * math.pi * width.prod())
+    noise = 0.7 * pixel_noise(image) / math.sqrt(4 * math.pi * width.prod())
     tops = local_maxima(response, min(3.5 * noise, 0.5 * response.max()), max(int(width.min()), 1))
     heights = response[tuple(tops.T)].astype(float)
     clear = heights > 0.1 * np.percentile(heights, 95) if len(tops) else slice(0)
@@ -137,9 +132,9 @@ def _needed(columns: Columns, errors: np.ndarray, shape: tuple[int, ...]) -> np.
 def _missed(residual: np.ndarray, weights: np.ndarray, columns: Columns) -> tuple[Columns, float]:
     """Columns that the residual still holds, by a matched filter; and that filter's spread."""
     width, area = columns.width, 4 * math.pi * columns.width.prod()
-    residual = residual - _blur(residual, 4 * width)
-    information = _blur(weights, width / math.sqrt(2)) / area
-    strength = _blur(residual * weights, width) / information
+    residual = residual - blurred(residual, 4 * width)
+    information = blurred(weights, width / math.sqrt(2)) / area
+    strength = blurred(residual * weights, width) / information
     score = strength * np.sqrt(information)
     spread = robust_sigma(score[::3, ::3])
     # Sparse counts have a long tail: one count is `grain` standard errors.

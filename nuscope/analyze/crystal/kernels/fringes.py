@@ -13,7 +13,7 @@ from nuscope.analyze.crystal.kernels.reflections import (
     flat_taper,
     refine_waves,
 )
-from nuscope.analyze.kernels.peaks import power_spectrum, windowed
+from nuscope.analyze.kernels.fourier import power_spectrum, windowed
 
 _REFINED = 40
 _SHARED_NOISE = 1.3

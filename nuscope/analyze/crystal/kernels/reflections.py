@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from nuscope.analyze.kernels.peaks import taper, windowed
+from nuscope.analyze.kernels.fourier import taper, windowed
 
 LEAST_PERIODS = 3
 _FALSE_ALARMS = 1e-3  # peaks in the spectrum of one image of noise

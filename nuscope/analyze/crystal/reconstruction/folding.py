@@ -10,7 +10,7 @@ from nuscope.analyze.crystal.kernels.cells import cells_within
 from nuscope.analyze.crystal.kernels.fringes import envelope
 from nuscope.analyze.crystal.kernels.indexing import Lattice, reduced
 from nuscope.analyze.crystal.kernels.reflections import flat_taper, noise_bandwidth, ring_level
-from nuscope.analyze.kernels.peaks import taper, windowed
+from nuscope.analyze.kernels.fourier import taper, windowed
 
 _BINS = 128
 _FINEST_PER_A = 2.2

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from nuscope.analyze.kernels.levels import least_squares, polynomial_basis
+from nuscope.analyze.kernels.levels import biweight, least_squares, polynomial_basis
 
 
 def descan_ramp(field: np.ndarray) -> tuple[np.ndarray, bool]:
@@ -13,7 +13,7 @@ def descan_ramp(field: np.ndarray) -> tuple[np.ndarray, bool]:
     fitted = basis @ least_squares(basis, values)
     for _ in range(8):
         miss = np.abs(values - fitted)
-        weight = 1 - np.minimum(miss / (3.5 * np.median(miss) + 1e-30), 1) ** 2 + 1e-6
+        weight = np.sqrt(biweight(miss, 3.5 * np.median(miss) + 1e-30)) + 1e-6
         fitted = basis @ least_squares(basis * weight[:, None], values * weight)
     ramp = fitted.reshape(field.shape)
     rest = ((values - fitted) * weight**2).reshape(field.shape)

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from scipy import fft
 
-from nuscope.analyze.kernels.registration import band_pass, find_peak, spectrum, taper
+from nuscope.analyze.kernels.registration import band_pass, find_peak, overlap_window, spectrum
 from nuscope.analyze.stem4d.kernels.beam import Disc
 
 _TILES_PER_RADIUS = 6
@@ -59,7 +59,7 @@ def tile_disc(mean: np.ndarray, hot: np.ndarray, disc: Disc) -> Tiles:
 def first_guess(images: np.ndarray, tiles: Tiles) -> np.ndarray | None:
     """Linear coefficients, from the summed correlations of all pairs of tiles equally far apart."""
     shape = images.shape[1:]
-    window, weights = taper(shape), band_pass(shape, 0.7)
+    window, weights = overlap_window(shape), band_pass(shape, 0.7)
     whole = {tuple(tiles.cells[at]): at for at in np.flatnonzero(tiles.fill > 0.7)}
     spectra = {at: spectrum(images[at], window) for at in whole.values()}
     coefficients, strengths = np.zeros((2, 2)), [0.0, 0.0]

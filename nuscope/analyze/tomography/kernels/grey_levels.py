@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from nuscope.analyze.kernels.channels import summits
-from nuscope.analyze.kernels.levels import robust_sigma
+from nuscope.analyze.kernels.levels import pixel_noise
 from nuscope.analyze.tomography.kernels.blocks import blurred, grown
 
 _BINS = 160
@@ -15,16 +15,9 @@ _STEEP_SHARE = 0.72
 SHELL = 2  # voxels within which a boundary's two sides are sought
 
 
-def noise_of(images: np.ndarray) -> float:
-    """The noise of a pixel, from mixed second differences."""
-    some = images[:: max(len(images) // 5, 1)]
-    bends = np.diff(np.diff(some, 2, axis=1), 2, axis=2).ravel()
-    return robust_sigma(bends[:: max(bends.size // 100_000, 1) | 1]) / 6
-
-
 def insides(blocks: Sequence[np.ndarray], depth_ratio: float) -> tuple[np.ndarray, float]:
     """Smoothed grey levels away from the edges in (z, y, x) blocks, and the raw pixels' noise."""
-    noise = float(np.median([noise_of(block) for block in blocks]))
+    noise = float(np.median([pixel_noise(block) for block in blocks]))
     span = max(float(np.ptp(np.percentile(block.ravel()[::11], (1, 99)))) for block in blocks)
     sigma = smoothing_for(noise, span / 40, depth_ratio)
     smooth = (blurred(block, sigma, sigma * depth_ratio) for block in blocks)

@@ -10,9 +10,9 @@ from nuscope.analyze.kernels.registration import (
     Match,
     band_pass,
     measure_shift,
+    overlap_window,
     shifted,
     spectrum,
-    taper,
 )
 from nuscope.model.threads import ordered_map
 
@@ -37,7 +37,7 @@ def pair_weights(pairs: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
     shared, power = np.zeros((2, rings.max() + 1))
     for first, second in pairs:
         shift = measure_shift(first, second, weights=plain).shift
-        window = taper(shape, shift)
+        window = overlap_window(shape, shift)
         a, b = spectrum(first, window), spectrum(shifted(second, -shift), window)
         shared += np.bincount(rings, ((a * b.conj()).real * uncurtained).ravel())
         power += np.bincount(rings, ((np.abs(a) ** 2 + np.abs(b) ** 2) / 2 * uncurtained).ravel())

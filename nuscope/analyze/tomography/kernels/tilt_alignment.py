@@ -6,7 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from nuscope.analyze.tomography.kernels.grey_levels import noise_of
+from nuscope.analyze.kernels.levels import pixel_noise
 from nuscope.analyze.tomography.kernels.tilt_features import follow_features
 from nuscope.analyze.tomography.kernels.tilt_field import (
     Field,
@@ -77,7 +77,7 @@ def _align_slab(
 
 def _samples(images: np.ndarray, field: Field, rays: int) -> Samples:
     columns = int(np.clip(rays // len(images), _LEAST_COLUMNS, _MOST_COLUMNS))
-    return Samples(images, field, columns, noise_of(images))
+    return Samples(images, field, columns, pixel_noise(images))
 
 
 def _binned(images: np.ndarray, factor: int) -> np.ndarray:

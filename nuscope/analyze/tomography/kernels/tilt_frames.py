@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 from scipy import fft
 
-from nuscope.analyze.kernels.registration import measure_shift, spectrum, taper
+from nuscope.analyze.kernels.fourier import taper
+from nuscope.analyze.kernels.registration import measure_shift, overlap_window, spectrum
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,7 @@ def common_line(images: np.ndarray, pose: Pose) -> float:
     """The axis's direction, modulo π: along it, the spectra of all tilts are the same."""
     side = min(images.shape[1:])
     aligned = straightened(images, pose, centred(side), centred(side))
-    window = taper((side, side)) * np.outer(*[np.hanning(side) ** 0.5] * 2).astype(np.float32)
+    window = overlap_window((side, side)) * np.outer(*[taper(side) ** 0.5] * 2)
     size = fft.next_fast_len(2 * side)
     margins = ((0, size - side),) * 2
     padded = np.pad(window, margins)
