@@ -6,6 +6,7 @@ from typing import Any
 
 import h5py
 import numpy as np
+from isal import isal_zlib
 
 from nuscope.model.arrays import Array, Slab, boxes, slab_shape, slabs
 from nuscope.model.caller import progress
@@ -43,8 +44,7 @@ def write_array(group: h5py.Group, name: str, array: Array) -> str:
 
 def read_pieces(stored: h5py.Dataset) -> Iterator[tuple[Slab, np.ndarray]]:
     """A stored array in C order, in pieces, each with where it belongs."""
-    # For a single chunk, importing the faster codec costs more than it saves.
-    if stored.nbytes <= CHUNK_BYTES or not _is_as_we_write(stored):
+    if not _is_as_we_write(stored):
         yield from slabs(stored)
         return
     chunk, dtype = stored.chunks, stored.dtype
@@ -95,18 +95,20 @@ def _chunks_of(array: Array, chunk: tuple[int, ...]) -> Iterator[tuple[tuple[int
 
 
 def _deflate(piece: np.ndarray, chunk: tuple[int, ...]) -> bytes:
-    from imagecodecs import deflate_encode
-
     planes = np.zeros((piece.itemsize, math.prod(chunk)), np.uint8)
     planes[:, : piece.size] = piece.reshape(-1, 1).view(np.uint8).T
-    return deflate_encode(planes, level=1)
+    return isal_zlib.compress(planes.data, 1)
 
 
 def _inflate(raw: bytes, chunk: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-    from imagecodecs import deflate_decode
-
     size = math.prod(chunk)
-    planes = np.frombuffer(deflate_decode(raw, out=size * dtype.itemsize), np.uint8)
+    stream = isal_zlib.decompressobj()
+    try:
+        planes = np.frombuffer(stream.decompress(raw, size * dtype.itemsize + 1), np.uint8)
+    except isal_zlib.error as error:
+        raise ValueError(f"a chunk is damaged: {error}") from error
+    if not stream.eof or planes.size != size * dtype.itemsize:
+        raise ValueError("a chunk is not of its declared size")
     values = np.empty((size, dtype.itemsize), np.uint8)
     for index, plane in enumerate(planes.reshape(dtype.itemsize, size)):
         values[:, index] = plane
