@@ -3,30 +3,43 @@
 import inspect
 import os
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, get_type_hints
+from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 
 import numpy as np
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Field,
-    PlainValidator,
-    ValidationError,
-    ValidationInfo,
-    WithJsonSchema,
-    create_model,
-)
 
 from nuscope.model.dataset import Dataset
 from nuscope.model.errors import InvalidArgument, MissingInput, suggest
 from nuscope.model.jsonable import without_null
 from nuscope.model.result import Result
 
+# Importing pydantic takes longer than most analyses, so it waits until there is a value to check.
+if TYPE_CHECKING:
+    from pydantic import BaseModel, ValidationError, ValidationInfo
 
-def Param(help: str, unit: str | None = None, **bounds: Any) -> Any:
-    """Describe a parameter, inside `Annotated`. `bounds` are pydantic's: gt, ge, lt, le, ..."""
-    return Field(description=help, json_schema_extra={"unit": unit} if unit else None, **bounds)
+
+class Param:
+    """Describes a parameter, inside `Annotated`. `bounds` are pydantic's: gt, ge, lt, le, ..."""
+
+    def __init__(self, help: str, unit: str | None = None, **bounds: Any) -> None:
+        self.field = {"description": help, "json_schema_extra": unit and {"unit": unit}} | bounds
+
+
+@dataclass(frozen=True)
+class _Named:
+    """Marks a parameter that JSON gives as a name in this `format`, which `load` may open."""
+
+    format: str
+    load: Callable[[Any, "ValidationInfo"], Any] | None = None
+
+    def __get_pydantic_core_schema__(self, source: type, handler: Callable[[type], Any]) -> Any:
+        from pydantic_core.core_schema import with_info_plain_validator_function
+
+        return with_info_plain_validator_function(self.load) if self.load else handler(source)
+
+    def __get_pydantic_json_schema__(self, *_: Any) -> dict[str, str]:
+        return {"type": "string", "format": self.format}
 
 
 Voltage = Annotated[float | None, Param("The beam's, if not in the file.", "kV", ge=1, le=3000)]
@@ -50,7 +63,7 @@ def data_of(content: Any) -> Dataset:
     return content.data
 
 
-def _load_input(given: Any, info: ValidationInfo) -> Any:
+def _load_input(given: Any, info: "ValidationInfo") -> Any:
     from nuscope.io.loading import load
 
     if not isinstance(given, str | os.PathLike):
@@ -58,13 +71,11 @@ def _load_input(given: Any, info: ValidationInfo) -> Any:
     return info.context(given) if info.context else data_of(load(given))
 
 
-Input = Annotated[
-    Dataset, PlainValidator(_load_input), WithJsonSchema({"type": "string", "format": "path"})
-]
+Input = Annotated[Dataset, _Named("path", _load_input)]
 """The type of a parameter that is further data, given as a Dataset, a Result or a path."""
 
 
-def _load_result(given: Any, info: ValidationInfo) -> Any:
+def _load_result(given: Any, info: "ValidationInfo") -> Any:
     from nuscope.io.loading import load
 
     if isinstance(given, str | os.PathLike):
@@ -79,12 +90,10 @@ def _load_result(given: Any, info: ValidationInfo) -> Any:
     return given
 
 
-Earlier = Annotated[
-    Result, PlainValidator(_load_result), WithJsonSchema({"type": "string", "format": "path"})
-]
+Earlier = Annotated[Result, _Named("path", _load_result)]
 """The type of a parameter that is a whole earlier result, given as a Result or a path."""
 
-Folder = Annotated[str, WithJsonSchema({"type": "string", "format": "folder"})]
+Folder = Annotated[str, _Named("folder")]
 """The type of a parameter that names a folder, which `reproduce` seeks by that name."""
 
 
@@ -93,16 +102,19 @@ class Parameters:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
-        self._declared = dict(list(inspect.signature(function).parameters.items())[1:])
-        self.names = list(self._declared)
+        _, *declared = inspect.signature(function).parameters.values()
+        self.names = [each.name for each in declared]
+        self._defaults = {p.name: p.default for p in declared if p.default is not p.empty}
 
     @cached_property
-    def _model(self) -> type[BaseModel]:
+    def _model(self) -> type["BaseModel"]:
+        from pydantic import ConfigDict, Field, create_model
+
         hints = get_type_hints(self._function, include_extras=True)
-        fields: dict[str, Any] = {
-            name: (hints[name], ... if each.default is each.empty else each.default)
-            for name, each in self._declared.items()
-        }
+        fields: dict[str, Any] = {}
+        for name in self.names:
+            (param,) = (each for each in hints[name].__metadata__ if isinstance(each, Param))
+            fields[name] = hints[name], Field(self._defaults.get(name, ...), **param.field)
         config = ConfigDict(extra="forbid", allow_inf_nan=False, arbitrary_types_allowed=True)
         return create_model(self._function.__name__, __config__=config, **fields)
 
@@ -123,6 +135,10 @@ class Parameters:
 
         With `on_path`, an input's path goes to it instead of being loaded.
         """
+        if not given and len(self._defaults) == len(self.names):
+            return dict(self._defaults)
+        from pydantic import ValidationError
+
         values = {
             name: value.tolist() if isinstance(value, np.generic | np.ndarray) else value
             for name, value in given.items()
@@ -144,7 +160,7 @@ class Parameters:
         unit = f" In {entry['unit']}." if "unit" in entry else ""
         return f"{entry.get('description', '')}{unit}"
 
-    def _explain(self, failure: ValidationError) -> Exception:
+    def _explain(self, failure: "ValidationError") -> Exception:
         op = self._function.__name__
         errors = failure.errors()
         for error in errors:

@@ -4,12 +4,13 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from nuscope.analyze import catalog
 from nuscope.analyze.spelling import parse_value
 from nuscope.cli.output import aligned
 from nuscope.model.errors import InvalidArgument
 
 
-def parse_params(words: Sequence[str], schema: Mapping[str, Any]) -> dict[str, Any]:
+def parse_params(words: Sequence[str], op: str | None) -> dict[str, Any]:
     """`--name value`, `--name=value`, `--flag` and `--no-flag`. The operation checks values."""
     given: dict[str, list[str]] = {}
     values = None
@@ -22,7 +23,7 @@ def parse_params(words: Sequence[str], schema: Mapping[str, Any]) -> dict[str, A
             raise InvalidArgument(f"{word!r} belongs to no parameter.", "Write --name value.")
         else:
             values.append(word)
-    declared = schema["properties"]
+    declared = catalog.find(op).parameters.schema["properties"] if op and given else {}
     params: dict[str, Any] = {}
     for name, values in given.items():
         if name not in declared and name.removeprefix("no_") in declared and not values:

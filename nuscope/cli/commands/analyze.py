@@ -21,7 +21,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> Output:
-    from nuscope.analyze import catalog, figures
+    from nuscope.analyze import figures
     from nuscope.io.tables import write_csv
     from nuscope.model.caller import locate
     from nuscope.seal.atomic import atomic_write
@@ -29,7 +29,7 @@ def run(arguments: Namespace) -> Output:
 
     if arguments.help or arguments.op is None:
         return _help(arguments)
-    params = parse_params(arguments.unknown, catalog.find(arguments.op).parameters.schema)
+    params = parse_params(arguments.unknown, arguments.op)
     overwrite = arguments.overwrite
     exports = {
         kind: runner.destination(getattr(arguments, kind), locate(arguments.file), overwrite)

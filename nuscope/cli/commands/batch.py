@@ -25,15 +25,14 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> Output:
-    from nuscope.analyze import catalog
     from nuscope.workflows.batch import Batch, recipe_for
     from nuscope.workflows.recipe import ENDINGS
 
     if arguments.workers is not None and not 1 <= arguments.workers <= 512:
         raise InvalidArgument(f"--workers is {arguments.workers}.", "Give 1 to 512.")
     is_recipe = arguments.op.lower().endswith(ENDINGS)
-    schema = {"properties": {}} if is_recipe else catalog.find(arguments.op).parameters.schema
-    recipe = recipe_for(arguments.op, parse_params(arguments.unknown, schema), arguments.signal)
+    params = parse_params(arguments.unknown, None if is_recipe else arguments.op)
+    recipe = recipe_for(arguments.op, params, arguments.signal)
     batch = Batch(arguments.folder, recipe, arguments.out, arguments.pattern, arguments.recursive)
     answer = batch.run(arguments.workers, arguments.scheduler, arguments.watch)
     lines = [
