@@ -3,11 +3,11 @@
 import math
 import shutil
 from pathlib import Path
-from threading import Lock
 from typing import Any
 
 from nuscope.instruments.driver import Cost
-from nuscope.instruments.outcomes import OverLimit
+from nuscope.instruments.ledger import Ledger, Spent
+from nuscope.instruments.outcomes import ASK_FOR_LESS, OverLimit
 from nuscope.instruments.profile import WrittenBudgets
 from nuscope.instruments.quantities import convert, spell
 from nuscope.model.errors import Refused
@@ -16,9 +16,9 @@ _WARNING_SHARE = 0.5
 
 
 class Budgets:
-    """Dose and disk are counted over a connection; frames and duration over one procedure."""
+    """Dose and disk are counted for a specimen; frames and duration over one procedure."""
 
-    def __init__(self, written: WrittenBudgets, dose_unit: str | None) -> None:
+    def __init__(self, written: WrittenBudgets, dose_unit: str | None, ledger: Ledger) -> None:
         self.dose_unit = dose_unit
         self.dose: float | None = None if dose_unit else math.inf
         if written.dose is not None:
@@ -28,18 +28,22 @@ class Budgets:
         self.frame_time_s = convert(written.frame_time, "s", "the profile's frame_time")
         self.open_time_s = convert(written.open_time, "s", "the profile's open_time")
         self.disk_bytes = written.disk_gb * 1e9
-        self.dose_used = 0.0
-        self.bytes_used = 0
-        self._lock = Lock()
+        self.ledger = ledger
+
+    @property
+    def dose_used(self) -> float:
+        return self.ledger.spent.dose
 
     @property
     def dose_left(self) -> float:
         return max(0.0, (self.dose or 0.0) - self.dose_used)
 
     def spend(self, dose: float = 0.0, nbytes: int = 0) -> None:
-        with self._lock:
-            self.dose_used += dose
-            self.bytes_used += nbytes
+        self.ledger.add(Spent(dose, nbytes))
+
+    def refresh(self) -> None:
+        """Take in what another server has spent, or a person has cleared."""
+        self.ledger.add(Spent())
 
     def check_dose(self, dose: float) -> None:
         if self.dose is None:
@@ -47,9 +51,10 @@ class Budgets:
                 "The operator's profile gives no dose budget, so nothing may be exposed.",
                 f"Ask the operator to set budgets.dose, in {self.dose_unit}.",
             )
+        self.ledger.check_kept()
         if not dose <= self.dose_left:
             left = f"{self.dose_left:.4g} of {spell(self.dose, self.dose_unit)} is left"
-            raise OverLimit("dose", f"A dose of {dose:.4g} {self.dose_unit}", left)
+            raise OverLimit("dose", f"A dose of {dose:.4g} {self.dose_unit}", left, self._remedy)
 
     def check_shot(self, cost: Cost) -> None:
         if cost.seconds > self.frame_time_s:
@@ -65,10 +70,18 @@ class Budgets:
             raise OverLimit("duration", f"A run of {seconds:.4g} s or more", allowed)
 
     def check_disk(self, nbytes: int, folder: Path) -> None:
+        left = self.disk_bytes - self.ledger.spent.nbytes
         # Frames lie on the disk twice while they are sealed.
-        room = min(self.disk_bytes - self.bytes_used, shutil.disk_usage(folder).free / 2)
+        room = min(left, shutil.disk_usage(folder).free / 2)
         if nbytes > room:
-            raise OverLimit("disk", f"{nbytes / 1e6:.4g} MB", f"{room / 1e6:.4g} MB is left")
+            raise OverLimit(
+                "disk", f"{nbytes / 1e6:.4g} MB", f"{room / 1e6:.4g} MB is left", self._remedy
+            )
+
+    @property
+    def _remedy(self) -> str:
+        anew = " If the specimen is new, have a person approve the procedure `new_specimen`."
+        return ASK_FOR_LESS + (anew if self.ledger.file else "")
 
     def warnings(self) -> list[str]:
         if not self.dose or self.dose_used < _WARNING_SHARE * self.dose:

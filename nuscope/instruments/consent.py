@@ -1,8 +1,9 @@
-"""What only a person may do: approve a hazardous action, and resume after a stop.
+"""What only a person may do: approve a hazard, resume after a stop, and start budgets anew.
 
-The operator's commands reach a running guard by renaming a file in the operator's own folder.
+The operator's commands reach a running guard through files in the operator's own folder.
 """
 
+import os
 import re
 import secrets
 import time
@@ -11,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from threading import Lock
 
+from nuscope.instruments import ledger
 from nuscope.instruments.outcomes import NeedsApproval
 from nuscope.model.errors import InvalidArgument
 from nuscope.seal.home import home
@@ -79,13 +81,17 @@ class Approvals:
 
 
 class Latch:
-    """A stop that holds until a person lifts it. Its file makes it outlast the process."""
+    """A stop that holds until a person lifts it.
+
+    Its file makes it outlast the process, and reach any other server of the same instrument.
+    """
 
     def __init__(self, file: Path) -> None:
         self._file, self._resumed = file, file.with_suffix(".resumed")
         self._lock = Lock()
-        self.reason = file.read_bytes().decode(errors="replace") if file.exists() else None
+        self.reason: str | None = None
         self._stored = True
+        self.follow_file()
 
     def set(self, reason: str) -> None:
         """Latch at once, without waiting for the disk; `store` follows."""
@@ -99,17 +105,33 @@ class Latch:
             self._file.write_bytes((self.reason or "").encode())
             self._stored = True
 
-    def lift(self, reason: str | None, *, by_command: bool = False) -> bool:
-        """Lift the stop with this reason, and no later one; `by_command`, if that was given."""
+    def follow_file(self) -> bool:
+        """Take up a stop or a resumption from elsewhere, and say whether it was the latter."""
         with self._lock:
-            commanded = self._stored and self._resumed.exists()
-            if reason != self.reason or (by_command and not commanded):
+            if self.reason is None:
+                with suppress(OSError):
+                    self.reason = self._file.read_bytes().decode(errors="replace")
+                    self._stored = True
+            elif self._stored and os.path.exists(self._resumed) and not os.path.exists(self._file):
+                self.reason = None
+                return True
+            return False
+
+    def lift(self, reason: str) -> bool:
+        """Lift the stop with this reason, and no later one."""
+        with self._lock:
+            if reason != self.reason:
                 return False
             self.reason = None
-            for file in (self._file, self._resumed):
-                with suppress(OSError):
-                    file.unlink()
+            with suppress(OSError):
+                self._file.replace(self._resumed)
             return True
+
+    def discard(self) -> None:
+        """For an instrument that has ceased to exist."""
+        for file in (self._file, self._resumed):
+            with suppress(OSError):
+                file.unlink()
 
 
 def waiting() -> dict[str, str]:
@@ -137,9 +159,24 @@ def approve(ticket: str) -> str:
 
 def resume(instrument: str) -> None:
     """The operator's command: lift an instrument's stop."""
-    known = re.fullmatch(r"[\w-]+", instrument)
-    stops = list((operator_folder() / instrument).glob("*.stopped")) if known else []
+    stops = _records(instrument, "*.stopped")
     if not stops:
         raise InvalidArgument(f"{instrument} is not stopped.", "Check the instrument's name.")
     for file in stops:
         file.replace(file.with_suffix(".resumed"))
+
+
+def new_specimen(instrument: str) -> None:
+    """The operator's command: count an instrument's dose and disk from zero."""
+    files = _records(instrument, ledger.FILE_NAME)
+    if not files:
+        raise InvalidArgument(
+            f"Nothing has been counted for {instrument}.",
+            "Check the instrument's name. A simulator has a new specimen whenever it starts.",
+        )
+    ledger.clear(files[0])
+
+
+def _records(instrument: str, pattern: str) -> list[Path]:
+    known = re.fullmatch(r"[\w-]+", instrument)
+    return list((operator_folder() / instrument).glob(pattern)) if known else []

@@ -11,6 +11,7 @@ from nuscope.instruments.budgets import Budgets
 from nuscope.instruments.consent import Approvals, Latch, operator_folder
 from nuscope.instruments.driver import Driver, Setting, Shot, State, halt_if
 from nuscope.instruments.illumination import Illumination
+from nuscope.instruments.ledger import FILE_NAME, Ledger
 from nuscope.instruments.limits import Limits
 from nuscope.instruments.outcomes import Fault, NoReply, OverLimit, Unconfirmed
 from nuscope.instruments.profile import Profile
@@ -30,13 +31,14 @@ class Control:
         self.folder, self.read_only = folder, read_only
         self.description = driver.description
         self.limits = Limits(self.description, profile)
-        self.budgets = Budgets(profile.budgets, self.description.dose_unit)
         records = operator_folder() / name
         connection = f"{now()[:19].replace(':', '')}-{secrets.token_hex(3)}"
         self.log = AuditLog(records / f"{connection}.jsonl")
         self.approvals = Approvals(records)
         # A simulator that starts anew is another instrument; real hardware is the same one.
         self.latch = Latch(records / f"{connection if driver.ephemeral else 'hardware'}.stopped")
+        ledger = Ledger(None if driver.ephemeral else records / FILE_NAME, profile.sample or "")
+        self.budgets = Budgets(profile.budgets, self.description.dose_unit, ledger)
         self.cancel = Event()
         self.busy_with: str | None = None
         self.last_state: State = {}
@@ -58,6 +60,7 @@ class Control:
                 "Wait for it to end, or stop it.",
             )
         self.busy_with, self.cancel = command, Event()
+        self.budgets.refresh()
 
     def release(self) -> None:
         self.busy_with = None
@@ -69,8 +72,7 @@ class Control:
 
     def stopped(self) -> str | None:
         """Why the instrument is stopped, if it is."""
-        reason = self.latch.reason
-        if reason is not None and self.latch.lift(reason, by_command=True):
+        if self.latch.follow_file():
             self.log.try_add("resumed", by="the operator's command")
         return self.latch.reason
 
@@ -147,6 +149,7 @@ class Control:
         self.log.add("expose", **asdict(shot), seconds=cost.seconds, dose=cost.dose)
         self.touched = True
         self.budgets.spend(cost.dose)  # beforehand: a frame that is lost has still been taken
+        self.budgets.ledger.check_kept()
         self._meter()
         return self.driver.acquire(shot, self.cancel)
 

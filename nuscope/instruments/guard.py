@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 from nuscope.instruments.audit import quoted
+from nuscope.instruments.consent import new_specimen
 from nuscope.instruments.control import Control
 from nuscope.instruments.outcomes import Answer, Unclear, answer_to
 from nuscope.instruments.plan import Plan
@@ -31,6 +32,7 @@ class Guard:
             instrument=control.name,
             profile_hash=control.profile.digest,
             read_only=control.read_only,
+            dose_used=control.budgets.dose_used,
         )
 
     def __enter__(self) -> Self:
@@ -45,6 +47,10 @@ class Guard:
         parameters = {p.name: control.limits.to_json(p) for p in description.parameters}
         procedures: Answer = {name: found.to_json() for name, found in self.procedures.items()}
         procedures["resume"] = {"about": "Ask a person to lift a stop.", "params": {}}
+        if not control.driver.ephemeral:
+            about = "Ask a person to confirm a change of specimen, which starts the budgets anew."
+            procedures["new_specimen"] = {"about": about, "params": {}}
+        control.budgets.refresh()
         answer: Answer = {
             "instrument": control.name,
             "technique": description.metadata.technique,
@@ -68,6 +74,7 @@ class Guard:
     def state(self) -> Answer:
         """Every parameter. During a command, the values that it last read."""
         control = self.control
+        control.budgets.refresh()
         busy = control.busy_with
         waits = busy and control.last_state and control.description.stop != "immediate"
         state = control.last_state if waits else control.completed(control.driver.read())
@@ -163,7 +170,7 @@ class Guard:
         control.wait_until_idle(_SEALING_S)
         control.approvals.clear()
         if control.driver.ephemeral:
-            control.latch.lift(control.latch.reason)
+            control.latch.discard()
         control.log.try_add("closed")
         control.driver.close()
 
@@ -194,6 +201,8 @@ class Guard:
         key = _OTHER_NAMES.get(key, key)
         if key == "resume":
             return self._resume(dry_run)
+        if key == "new_specimen" and not control.driver.ephemeral:
+            return self._new_specimen(dry_run)
         control.check_running()
         if key not in self.procedures:
             known = list(self.procedures)
@@ -221,6 +230,15 @@ class Guard:
             if not control.latch.lift(reason):
                 raise Refused("The instrument was stopped again.", "Ask again.")
         return {"outcome": "done", "stopped": control.latch.reason is not None}
+
+    def _new_specimen(self, dry_run: bool) -> Answer:
+        control = self.control
+        if not dry_run:
+            action = f"on {control.name}, count dose and disk from zero, as the specimen is new"
+            control.log.add("approved", action=action, by=control.approvals.take(action))
+            new_specimen(control.name)
+            control.budgets.refresh()
+        return {"outcome": "done", "dose": control.budgets.to_json()["dose"]}
 
     def _approve(self, plan: Plan, context: str = "") -> None:
         if hazards := plan.hazards():

@@ -6,6 +6,7 @@ from typing import Any
 from nuscope.model.errors import InvalidArgument, MissingInput, NuscopeError, Refused
 
 Answer = dict[str, Any]
+ASK_FOR_LESS = "Ask for less. Only the operator can change a limit, in the profile."
 
 
 class Unclear(MissingInput):
@@ -24,11 +25,10 @@ class Unclear(MissingInput):
 class OverLimit(Refused):
     """A request past one of the operator's limits."""
 
-    def __init__(self, limit: str, requested: str, allowed: str) -> None:
-        super().__init__(
-            f"{requested} is past the limit on {limit}: {allowed}.",
-            "Ask for less. Only the operator can change a limit, in the profile.",
-        )
+    def __init__(
+        self, limit: str, requested: str, allowed: str, remedy: str = ASK_FOR_LESS
+    ) -> None:
+        super().__init__(f"{requested} is past the limit on {limit}: {allowed}.", remedy)
         self.details = {"limit": limit, "requested": requested, "allowed": allowed}
 
     def to_json(self) -> Answer:

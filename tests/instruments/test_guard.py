@@ -300,6 +300,49 @@ def test_a_stop_of_hardware_outlasts_a_restart(hardware):
     assert hardware(profile).set(UP)["outcome"] == "done"
 
 
+def test_a_stop_and_its_end_reach_another_server_of_the_same_hardware(hardware):
+    profile = {"limits": {"stage_z": {"min": "0 um", "max": "200 um"}}}
+    first, second, third = (hardware(profile) for _ in range(3))
+    first.stop()
+    assert all("stopped" in guard.set(UP)["message"] for guard in (second, third))
+    consent.resume("lab-scope")
+    assert [guard.set(UP)["outcome"] for guard in (first, second, third)] == ["done"] * 3
+
+
+TWO_FRAMES = {"budgets": {"dose": "50 ms"}}  # of 20 ms each
+
+
+def test_neither_a_restart_nor_a_second_server_gives_a_fresh_dose(hardware, cli):
+    with hardware(TWO_FRAMES) as first:
+        assert first.run("image")["outcome"] == "done"
+    restarted, second = hardware(TWO_FRAMES), hardware(TWO_FRAMES)
+    assert restarted.state()["dose"]["used"] == pytest.approx(0.02)
+    assert restarted.run("image")["outcome"] == "done"
+    refusal = second.run("image")
+    assert refusal["limit"] == "dose" and "new_specimen" in refusal["remedy"]
+    assert hardware(TWO_FRAMES | {"sample": "another"}).run("image")["outcome"] == "done"
+    assert cli("instrument", "new-specimen", "lab-scope")[0] == 0
+    assert second.run("image")["outcome"] == "done"
+    assert cli("instrument", "new-specimen", "sim-light")[0] == 2
+
+
+def test_only_a_person_can_say_that_the_specimen_is_new(hardware):
+    guard = hardware({"budgets": {"dose": "1 s", "disk_gb": 0.0006}})
+    assert guard.run("image")["outcome"] == "done"
+    asked = guard.run("new_specimen")
+    assert (asked["outcome"], guard.run("image")["limit"]) == ("needs_approval", "disk")
+    consent.approve(asked["approval"])
+    assert guard.run("new_specimen")["dose"]["used"] == 0
+    assert guard.run("image")["outcome"] == "done"
+
+
+def test_a_dose_that_cannot_be_counted_is_not_given(hardware, home):
+    guard = hardware(TWO_FRAMES)
+    (home / "instruments/lab-scope/spent.sqlite").write_bytes(b"damaged" * 100)
+    assert "cannot be counted" in guard.run("image")["message"]
+    assert guard.stop()["outcome"] == "done"
+
+
 def test_a_focus_device_that_leaves_the_limits_stops_the_instrument(guarded):
     light = guarded("sim-light", focus_um=320)
     assert "outside its limits" in light.run("hardware_autofocus")["message"]

@@ -1,4 +1,4 @@
-"""The operator's side of an instrument: approve an action, resume after a stop, check a log."""
+"""The operator's side of an instrument: approve, resume, start a new specimen, check a log."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -19,6 +19,9 @@ def configure(parser: ArgumentParser) -> None:
     resume = actions.add_parser("resume", help="lift a stop")
     resume.add_argument("name", metavar="NAME")
     resume.set_defaults(action=_resume)
+    specimen = actions.add_parser("new-specimen", help="count dose and disk from zero")
+    specimen.add_argument("name", metavar="NAME")
+    specimen.set_defaults(action=_new_specimen)
     log = actions.add_parser(
         "check-log", help="check a log's chain, and that it holds a file's head"
     )
@@ -62,6 +65,13 @@ def _resume(arguments: Namespace) -> Output:
 
     resume(arguments.name)
     return Output({"resumed": arguments.name}, f"{arguments.name} takes commands again.")
+
+
+def _new_specimen(arguments: Namespace) -> Output:
+    from nuscope.instruments.consent import new_specimen
+
+    new_specimen(arguments.name)
+    return Output({"new_specimen": arguments.name}, f"The budgets of {arguments.name} start anew.")
 
 
 def _check_log(arguments: Namespace) -> Output:
