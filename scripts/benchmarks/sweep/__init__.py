@@ -1,0 +1,68 @@
+"""Every operation, reader and tool: through Python, the command line and MCP, cold and warm, on a
+usual input and on a fresh one ten times its size, with peak memory, beside the fastest peer.
+
+Cold is the first call in a new process, with its imports and loading; warm is the best later one.
+"""
+
+import math
+import random
+from concurrent.futures import ThreadPoolExecutor
+
+import nuscope
+from scripts.benchmarks.harness import Row
+from scripts.benchmarks.sweep import operations
+from scripts.benchmarks.sweep.case import SIZES
+from scripts.benchmarks.sweep.measuring import TIMERS, Input, measure
+
+GROUPS = {"operations": operations}
+
+
+def run(folder, only="", via=None, seed=None, cpu=False):
+    """`only` names cases or groups, between commas."""
+    seed = random.randrange(10_000) if seed is None else seed
+    yield Row("seed of the inputs", seed, "")
+    plan = _plan(set(filter(None, only.split(","))))
+    inputs = _write_inputs(plan, folder, seed)
+    for cases in plan.values():
+        sized = {size: (case, inputs[case.specimen, size]) for size, case in cases.items()}
+        yield from measure(sized, via or TIMERS, cpu)
+
+
+def _plan(wanted):
+    """The chosen cases by name, and then by size."""
+    plan, known = {}, set(GROUPS)
+    for group, module in GROUPS.items():
+        for size, times in SIZES.items():
+            for case in module.cases(times):
+                known.add(case.name)
+                has_size = times == 1 or (case.specimen and case.specimen.grows)
+                if has_size and (not wanted or wanted & {group, case.name}):
+                    plan.setdefault(case.name, {})[size] = case
+    if wanted - known:
+        raise SystemExit(f"No case is named {min(wanted - known)}: {', '.join(sorted(known))}")
+    return plan
+
+
+def _write_inputs(plan, folder, seed):
+    """All of them before any timing, so that both cores can draw."""
+    needed = list({(case.specimen, size): 0 for of in plan.values() for size, case in of.items()})
+
+    def write(number):
+        (specimen, size), home = needed[number], folder / f"input{number}"
+        home.mkdir()
+        if specimen is None:
+            return Input(home)
+        truth = specimen.write(home / specimen.file, seed, SIZES[size])
+        return Input(home, truth, _mib(home / specimen.file))
+
+    with ThreadPoolExecutor(2) as pool:
+        return dict(zip(needed, pool.map(write, range(len(needed))), strict=True))
+
+
+def _mib(path):
+    """Of a file's values, however it packs them; of a folder's files."""
+    if path.is_dir():
+        return sum(file.stat().st_size for file in path.rglob("*")) / 2**20
+    loaded = nuscope.load(path)
+    signals = loaded.datasets() if isinstance(loaded, nuscope.Result) else [loaded]
+    return sum(math.prod(one.shape) * one.data.dtype.itemsize for one in signals) / 2**20
