@@ -7,6 +7,7 @@ from typing import Any
 
 import h5py
 import numpy as np
+from h5py import h5a, h5d, h5g, h5o, h5t
 
 from nuscope.model.arrays import LAZY_BYTES
 from nuscope.model.errors import Unreadable
@@ -19,7 +20,6 @@ MAX_OBJECTS = 100_000
 MAX_DEPTH = 32
 MAX_TEXT_BYTES = 256 << 20
 _BEST_COMPRESSION = 1100  # deflate cannot pass 1032 to 1
-_NUMBERS = (h5py.h5t.INTEGER, h5py.h5t.FLOAT)
 
 Manifest = dict[str, dict[str, Any]]
 
@@ -37,73 +37,77 @@ class Survey:
 
 
 def survey(file: h5py.File) -> Survey:
-    """Walk every link. `visititems` would skip soft, external and second hard links."""
+    """Walk every link. `visititems` would skip soft, external and second hard links.
+
+    It uses h5py's low level, since the objects of the high level cost more than a small file.
+    """
     found = Survey()
     first_paths: dict[Any, str] = {}
-    pending: list[tuple[str, Any]] = [("/", file["/"])]
+    pending: list[tuple[str, Any]] = [("/", h5o.open(file.id, b"/"))]
     while pending:
         path, node = pending.pop()
         if len(found.entries) > MAX_OBJECTS or path.count("/") > MAX_DEPTH:
             raise Unreadable("The file has more objects than a seal can.", "Get a good copy.")
-        first = first_paths.setdefault(node.id, path)
+        first = first_paths.setdefault(h5g.get_objinfo(node).objno, path)
         entry = found.entries[path] = {"attributes": _attributes(path, node, found.forbidden)}
-        if isinstance(node, h5py.Group):
+        if isinstance(node, h5g.GroupID):
             entry["kind"] = "group"
             if first != path:
                 found.forbidden.append(f"{path} is a second link to the group {first}")
             else:
                 pending += reversed(list(_children(path, node, found.forbidden)))
-        elif isinstance(node, h5py.Dataset):
-            entry |= {"kind": "dataset"} | _describe(path, node.id, found.forbidden)
+        elif isinstance(node, h5d.DatasetID):
+            entry |= {"kind": "dataset"} | _describe(path, node, found.forbidden)[0]
             if first != path:
                 entry["same_as"] = first
-            if node.is_virtual or node.external:
+            stored = found.datasets[path] = h5py.Dataset(node, readonly=True)
+            if stored.is_virtual or stored.external:
                 found.forbidden.append(f"{path} keeps its values outside the file")
-            found.datasets[path] = node
         else:
             entry["kind"] = "type"
     return found
 
 
-def _children(path: str, group: h5py.Group, forbidden: list[str]) -> Iterator[tuple[str, Any]]:
-    for name in sorted(group.id):
+def _children(path: str, group: Any, forbidden: list[str]) -> Iterator[tuple[str, Any]]:
+    links: list[tuple[bytes, int]] = []
+    group.links.iterate(lambda name, link: links.append((name, link.type)), info=True)
+    for name, kind in sorted(links):
         child = f"{path.rstrip('/')}/{name.decode()}"
-        if group.id.links.get_info(name).type == h5py.h5l.TYPE_HARD:
-            yield child, group[name]
+        if kind == h5py.h5l.TYPE_HARD:
+            yield child, h5o.open(group, name)
         else:
             forbidden.append(f"{child} is a soft or external link")
 
 
 def _attributes(path: str, node: Any, forbidden: list[str]) -> dict[str, Any]:
     described = {}
-    for index in range(h5py.h5a.get_num_attrs(node.id)):
-        stored = h5py.h5a.open(node.id, index=index)
+    for index in range(h5a.get_num_attrs(node)):
+        stored = h5a.open(node, index=index)
         name = stored.name.decode()
-        entry = described[name] = _describe(f"{path} attribute {name}", stored, forbidden)
-        if entry["type"] is not None:
-            values = np.zeros(entry["shape"], stored.dtype)
+        described[name], dtype = _describe(f"{path} attribute {name}", stored, forbidden)
+        if dtype is not None:
+            values = np.zeros(described[name]["shape"], dtype)
             stored.read(values)
-            entry["digest"] = digest_array(values)
+            described[name]["digest"] = digest_array(values)
     return described
 
 
-def _describe(label: str, stored: Any, forbidden: list[str]) -> dict[str, Any]:
+def _describe(label: str, stored: Any, forbidden: list[str]) -> tuple[dict[str, Any], Any]:
+    """A dataset's or an attribute's entry, and its NumPy type if a seal can cover it."""
     shape = stored.shape
-    name = None if shape is None else _stored_type(stored.get_type())
-    if name is None:
+    dtype = None if shape is None else _covered_type(stored.get_type())
+    if dtype is None:
         forbidden.append(f"{label} has a type that a seal cannot cover")
-    return {"type": name, "shape": list(shape or ())}
+    return {"type": None if dtype is None else type_name(dtype), "shape": list(shape or ())}, dtype
 
 
-def _stored_type(stored: Any) -> str | None:
+def _covered_type(stored: Any) -> np.dtype | None:
     family = stored.get_class()
-    if family == h5py.h5t.STRING:
-        return "string"
-    if family in _NUMBERS:
-        return type_name(stored.dtype)
+    if family in (h5t.STRING, h5t.INTEGER, h5t.FLOAT):
+        return stored.dtype
     # h5py stores booleans as an enum and complex numbers as a compound; no other is covered.
-    if family in (h5py.h5t.ENUM, h5py.h5t.COMPOUND) and stored.dtype.kind in "bc":
-        return type_name(stored.dtype)
+    if family in (h5t.ENUM, h5t.COMPOUND) and stored.dtype.kind in "bc":
+        return stored.dtype
     return None
 
 
