@@ -82,8 +82,9 @@ class Operation:
 
         result.op, result.params, result.signal = self.name, recorded, dataset.name
         result.warnings = list(dict.fromkeys([*dataset.warnings, *result.warnings]))
-        result.data = result.data and _detached(result.data, dataset)
-        result.extras = {name: _detached(extra, dataset) for name, extra in result.extras.items()}
+        given_data = [dataset, *(p for p in params.values() if isinstance(p, Dataset))]
+        result.data = result.data and _detached(result.data, given_data)
+        result.extras = {name: _detached(each, given_data) for name, each in result.extras.items()}
         result.check()
         record(result, self.name, recorded, parents)
         return result
@@ -209,9 +210,11 @@ def _inputs_of(steps: Iterable[Step]) -> set[str]:
     return {str(item.digest) for step in steps for item in step.inputs}
 
 
-def _detached(made: Dataset, source: Dataset) -> Dataset:
-    """A dataset of the result's own, which no later change to the caller's array can reach."""
+def _detached(made: Dataset, sources: Iterable[Dataset]) -> Dataset:
+    """A dataset of the result's own, which no later change to the caller's arrays can reach."""
     values = made.data
-    if not is_frozen(source.data) and isinstance(values, np.ndarray):
-        values = values.copy() if np.may_share_memory(values, source.array) else values
-    return replace(made, data=values)
+    is_shared = isinstance(values, np.ndarray) and any(
+        not is_frozen(source.data) and np.may_share_memory(values, source.array)
+        for source in sources
+    )
+    return replace(made, data=np.array(values) if is_shared else values)

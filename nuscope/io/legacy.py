@@ -18,8 +18,9 @@ from nuscope.model.dataset import Dataset
 from nuscope.model.metadata import Metadata
 from nuscope.model.provenance import Ancestor, Provenance
 from nuscope.seal.legacy import DATA, GROUP, NAME, UNCOVERED, canonical
+from nuscope.seal.raw_files import file_item
 from nuscope.seal.report import Report
-from nuscope.seal.tracking import file_item, record
+from nuscope.seal.tracking import record
 
 _FIELDS = {
     "vendor": "instrument.vendor",

@@ -13,9 +13,10 @@ from nuscope.model.dataset import Dataset
 from nuscope.model.errors import InvalidArgument, suggest
 from nuscope.model.provenance import Item
 from nuscope.model.result import Result
+from nuscope.seal.raw_files import file_item, folder_item
 from nuscope.seal.reading import read_sealed
 from nuscope.seal.report import Report
-from nuscope.seal.tracking import file_item, folder_item, record
+from nuscope.seal.tracking import record
 
 Signal = str | int | None
 

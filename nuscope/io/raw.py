@@ -1,7 +1,7 @@
 """Reading an instrument file: what all formats share, around the reader of each."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -17,19 +17,21 @@ from nuscope.io.sidecars import beside
 from nuscope.model.arrays import LazyArray
 from nuscope.model.dataset import Dataset
 from nuscope.model.errors import NuscopeError, Unreadable
+from nuscope.seal.raw_files import Stamp
 
 
 def read_raw(path: Path) -> Contents:
     """Every signal of a file or folder, each with a name of its own."""
     known = _format(path)
     with _explained(path, known):
+        opened = Stamp.of(path)
         contents = import_module(f"nuscope.io.readers.{known.reader}").read(path)
         if not contents.signals:
             raise ValueError("it holds no image or spectrum")
         contents = _with_tilt_angles(contents, path)
     names = _distinct([signal.name for signal in contents.signals])
     signals = [
-        _finished(signal, name, path, known)
+        _finished(signal, name, path, known, opened)
         for signal, name in zip(contents.signals, names, strict=True)
     ]
     return replace(contents, signals=signals)
@@ -68,12 +70,12 @@ def _explained(path: Path, known: Format) -> Iterator[None]:
         ) from error
 
 
-class _Explaining:
-    """Values on disk whose damage, whenever it shows, is reported as their file's."""
+class _Watched:
+    """Values on disk. Damage, whenever it shows, is reported as their file's, as is a change."""
 
-    def __init__(self, array: LazyArray, path: Path, known: Format) -> None:
+    def __init__(self, array: LazyArray, path: Path, known: Format, opened: Stamp) -> None:
         self.shape, self.dtype = array.shape, array.dtype
-        self._array, self._path, self._known = array, path, known
+        self._array, self._path, self._known, self._opened = array, path, known, opened
 
     def __getitem__(self, index: Any) -> np.ndarray:
         try:
@@ -82,12 +84,23 @@ class _Explaining:
             np.broadcast_to(0, self.shape)[index]  # a wrong index is the caller's fault
             with _explained(self._path, self._known):
                 raise
+        finally:
+            self._refuse_change()
+
+    def _refuse_change(self) -> None:
+        with suppress(OSError):  # a file that was moved or replaced is still open, and unchanged
+            now = Stamp.of(self._path)
+            if now != self._opened and now.inode == self._opened.inode and self._path.is_file():
+                raise Unreadable(
+                    f"{self._path.name} was changed after it was opened.",
+                    "Load it again, once nothing is writing to it.",
+                )
 
 
-def _finished(signal: Dataset, name: str, path: Path, known: Format) -> Dataset:
+def _finished(signal: Dataset, name: str, path: Path, known: Format, opened: Stamp) -> Dataset:
     data = signal.data
     if isinstance(data, LazyArray):
-        data = LazyArray(_Explaining(data, path, known))
+        data = LazyArray(_Watched(data, path, known, opened))
     else:
         data = np.ascontiguousarray(data, working_type(data.dtype))
     metadata = replace(signal.metadata, format=signal.metadata.format or known.name)

@@ -49,7 +49,8 @@ def freeze(array: Any) -> Any:
     """
     if is_frozen(array):
         return array
-    return np.asarray(memoryview(array).toreadonly())
+    # Further views hold the inner array, and so do not keep the one returned alive.
+    return np.asarray(memoryview(array).toreadonly()).view()
 
 
 def is_frozen(array: Array) -> bool:

@@ -3,40 +3,45 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from threading import Thread
+from threading import Lock
 from typing import Any
 
 from nuscope.model.caller import current
+from nuscope.model.threads import in_background
 from nuscope.model.version import VERSION
 
 SOFTWARE = f"nuscope-skills {VERSION}"
 UNTRACKED_EDIT = "untracked edit"
 FROM_MEMORY = "from memory"
+UNKNOWN_DIGEST = "unknown:"
+"""Begins the digest of a raw file that changed between being read and being hashed."""
 
 
 class Digest:
-    """A digest that may still be to come, so that loading need not wait for hashing."""
+    """A digest that may still be to come, so that nobody waits for hashing until it is needed.
 
-    def __init__(self, source: str | Callable[[], str], *, background: bool = False) -> None:
-        self._source = source
-        self._thread = Thread(target=self._compute, daemon=True) if background else None
-        if self._thread is not None:
-            self._thread.start()
+    One that may be taken `ahead` is taken on a spare core once it is started.
+    """
 
-    def _compute(self) -> str:
-        source = self._source
-        self._source = text = source if isinstance(source, str) else source()
-        return text
+    def __init__(self, source: str | Callable[[], str], *, ahead: bool = False) -> None:
+        self._source, self._ahead, self._lock = source, ahead, Lock()
+
+    def start(self) -> None:
+        if self._ahead:
+            self._ahead = False
+            in_background(self.__str__)
 
     def settle(self, text: str) -> None:
         """Supply the digest, if it is still to come, from someone who has just computed it."""
-        if self._thread is None and not isinstance(self._source, str):
-            self._source = text
+        with self._lock:
+            if not isinstance(self._source, str):
+                self._source, self._ahead = text, False
 
     def __str__(self) -> str:
-        if self._thread is not None:
-            self._thread.join()
-        return self._compute()
+        with self._lock:
+            if not isinstance(self._source, str):
+                self._source, self._ahead = self._source(), False
+            return self._source
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Digest, (str(self),)
@@ -133,6 +138,13 @@ class Provenance:
     def then(self, step: Step) -> "Provenance":
         """This history with one more step, whose first output is the new head."""
         return Provenance((*self.steps, step), step.outputs[0], self.ancestors)
+
+    def start_hashing_files(self) -> None:
+        """For a history that is going to be sealed: its large raw files take the longest."""
+        for step in self.steps:
+            for item in step.inputs:
+                if item.role == "file":
+                    item.digest.start()
 
     @property
     def input_status(self) -> str:

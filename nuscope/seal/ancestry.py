@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from nuscope.model.jsonable import compact
-from nuscope.model.provenance import UNTRACKED_EDIT, Ancestor, Step
+from nuscope.model.provenance import UNKNOWN_DIGEST, UNTRACKED_EDIT, Ancestor, Step
 from nuscope.seal.digest import digest_array
 from nuscope.seal.layout import ANCESTORS, PROVENANCE
 from nuscope.seal.report import Signer, Stage
@@ -129,6 +129,10 @@ def _about_steps(steps: list[Step], earlier: list[_Earlier]) -> list[str]:
         if step.op == UNTRACKED_EDIT:
             warnings.append("Its history has an untracked edit: a change that no step recorded.")
         for item in step.inputs:
+            if str(item.digest).startswith(UNKNOWN_DIGEST):
+                warnings.append(
+                    f"{item.name} changed just after it was read, so its digest is not known."
+                )
             source = item.seal_id
             if source and (
                 source not in carried or (source in made and str(item.digest) not in made[source])

@@ -14,7 +14,7 @@ from nuscope.model.result import Result
 from nuscope.seal.digest import digest_array, type_name
 
 SCHEME = "nuscope-content-v1"
-BACKGROUND_BYTES = 1 << 20
+_AT_ONCE_BYTES = 64 << 10
 _known: dict[int, Digest] = {}
 
 Content = Dataset | Result | dict[str, np.ndarray]
@@ -33,6 +33,10 @@ class ContentDigest(Digest):
             return f"{SCHEME}:{digest.hexdigest()}"
 
         super().__init__(compute)
+
+    def start(self) -> None:
+        for array in self._arrays:
+            array.start()
 
     def same_as(self, other: Digest) -> bool:
         """Whether both name the same content; without hashing, if they share their arrays."""
@@ -70,17 +74,17 @@ class ContentDigest(Digest):
 
 
 def array_digest(array: Array) -> Digest:
-    """An array's digest: taken once, and off the caller's time, if the array cannot change."""
+    """An array's digest: taken once, and only when it is needed, if the array cannot change."""
     if not is_frozen(array):
         return Digest(digest_array(array))
     if id(array) not in _known:
-        if isinstance(array, LazyArray):
-            twin = LazyArray(array.source)  # so that `_known` does not keep `array` alive
-            remember(array, Digest(lambda: digest_array(twin)))
-        elif array.nbytes > BACKGROUND_BYTES:
-            remember(array, Digest(lambda: digest_array(array, threads=False), background=True))
-        else:
+        # A twin, so that `_known` does not keep `array` alive.
+        twin = LazyArray(array.source) if isinstance(array, LazyArray) else array.view()
+        if array.nbytes <= _AT_ONCE_BYTES:
             remember(array, Digest(digest_array(array)))
+        else:
+            in_memory = isinstance(array, np.ndarray)
+            remember(array, Digest(lambda: digest_array(twin, not in_memory), ahead=in_memory))
     return _known[id(array)]
 
 

@@ -1,53 +1,18 @@
 """Recording steps in the provenance of datasets and results."""
 
-import hashlib
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 
 from nuscope.model.arrays import freeze
 from nuscope.model.dataset import Dataset
 from nuscope.model.jsonable import plain
-from nuscope.model.provenance import FROM_MEMORY, UNTRACKED_EDIT, Digest, Item, Provenance, Step
+from nuscope.model.provenance import FROM_MEMORY, UNTRACKED_EDIT, Item, Provenance, Step
 from nuscope.model.result import Result
-from nuscope.seal.content import BACKGROUND_BYTES, ContentDigest
+from nuscope.seal.content import ContentDigest
 from nuscope.seal.privacy import without_folders
-
-
-def file_item(path: Path, role: str = "file") -> Item:
-    """A raw file, named by its SHA-256 and its name alone: folders are nobody's business."""
-    stream = path.open("rb")
-    large = path.stat().st_size > BACKGROUND_BYTES
-    digest = Digest(lambda: _sha256(stream), background=True) if large else Digest(_sha256(stream))
-    return Item(role, path.name, digest, status="unsealed")
-
-
-def folder_item(folder: Path, members: Sequence[Path]) -> Item:
-    """A folder, named by the SHA-256 of what `sha256sum` prints for the files read from it."""
-
-    def digest() -> str:
-        listing = hashlib.sha256()
-        for member in members:
-            name = member.relative_to(folder) if member.is_relative_to(folder) else member.name
-            own = _sha256(member.open("rb")).removeprefix("sha256:")
-            listing.update(os.fsencode(f"{own}  {Path(name).as_posix()}\n"))
-        return f"sha256:{listing.hexdigest()}"
-
-    large = sum(member.stat().st_size for member in members) > BACKGROUND_BYTES
-    known = Digest(digest, background=True) if large else Digest(digest())
-    return Item("file", folder.name, known, status="unsealed")
-
-
-def _sha256(stream: BinaryIO) -> str:
-    digest = hashlib.sha256()
-    with stream:
-        while block := stream.read(4 << 20):
-            digest.update(block)
-    return f"sha256:{digest.hexdigest()}"
 
 
 def up_to_date(content: Dataset | Result) -> Provenance:
@@ -88,8 +53,12 @@ def record(
         outputs.insert(0, Item("result", op, ContentDigest(made)))
         if made.table:
             outputs.append(Item("table", op, ContentDigest(made.table)))
+    past = Provenance.joined(parent for _, parent in parents)
+    # A digest that is still to come keeps its array in memory, which a history must not.
+    for item in (item for earlier in past.steps for item in earlier.outputs):
+        item.digest.start()
     inputs = [replace(parent.head, role=role) for role, parent in parents if parent.head]
     step = Step(op, without_folders(plain(params)), (*inputs, *files), tuple(outputs))
-    history = made.provenance = Provenance.joined(parent for _, parent in parents).then(step)
+    history = made.provenance = past.then(step)
     for dataset, head in zip(datasets, heads, strict=True):
         dataset.provenance = replace(history, head=head)

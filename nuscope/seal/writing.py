@@ -48,6 +48,8 @@ def write_draft(content: Result | Sequence[Dataset], path: Path, author_key: str
     datasets = content.datasets() if isinstance(content, Result) else list(content)
     owners = [content] if isinstance(content, Result) else datasets
     histories = [up_to_date(owner) for owner in owners]
+    past = Provenance.joined(histories)
+    past.start_hashing_files()
     with open_draft(path, "w") as file:
         _write_skeleton(file)
         digests: dict[str, str] = {}
@@ -56,7 +58,7 @@ def write_draft(content: Result | Sequence[Dataset], path: Path, author_key: str
             record["result"] = _write_result(file, content)
         record["heads"] = [history.head.to_json() for history in histories if history.head]
         file[layout.CONTENT] = text(json.dumps(plain(record)))
-        _write_provenance(file, Provenance.joined(histories))
+        _write_provenance(file, past)
         return _seal(file, digests, author_key)
 
 

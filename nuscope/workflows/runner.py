@@ -34,7 +34,9 @@ class Run:
 def compute(path: PathLike, op: str, params: Mapping[str, Any], signal: Signal = None) -> Result:
     """Run an operation on the signal of a file that fits it."""
     operation = catalog.find(op)
-    return operation(open_file(path).pick(signal, operation.fits), **params)
+    data = open_file(path).pick(signal, operation.fits)
+    data.provenance.start_hashing_files()
+    return operation(data, **params)
 
 
 def run(

@@ -13,7 +13,7 @@ from nuscope.model.errors import NuscopeError, Unreadable
 from nuscope.model.provenance import Item
 from nuscope.seal.content import ContentDigest
 from nuscope.seal.finding import files_under, may_be_sealed
-from nuscope.seal.tracking import file_item
+from nuscope.seal.raw_files import file_item
 from nuscope.seal.verification import claimed_history, verify
 
 
