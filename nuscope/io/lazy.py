@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from nuscope.model.arrays import Array, LazyArray
+from nuscope.model.arrays import Array, LazyArray, Slab
 
 _BLOCK_BYTES = 16 << 20
 
@@ -133,6 +133,11 @@ class _FlatFile:
             if self._stream.readinto(values.reshape(-1).view(np.uint8).data) < values.nbytes:
                 raise EOFError("it was cut short after it was opened")
         return values.astype(self.dtype, copy=False)
+
+    def glance(self, where: Slab) -> np.ndarray:
+        start, stop, step = where[0].indices(self.shape[0])
+        piece = self._mapped(start, stop)[(slice(None, None, step), *where[1:])]
+        return np.asarray(piece, self.dtype)
 
     def _mapped(self, start: int, stop: int) -> np.ndarray:
         # A map of its own for each block, so that pages once read do not stay resident.

@@ -14,7 +14,7 @@ from nuscope.io.calibration import sourced
 from nuscope.io.formats import FOLDER, MRC, ZARR, Contents, Format, format_of
 from nuscope.io.lazy import working_type
 from nuscope.io.sidecars import beside
-from nuscope.model.arrays import LazyArray
+from nuscope.model.arrays import LazyArray, Slab
 from nuscope.model.dataset import Dataset
 from nuscope.model.errors import NuscopeError, Unreadable
 from nuscope.seal.raw_files import Stamp
@@ -95,6 +95,10 @@ class _Watched:
                     f"{self._path.name} was changed after it was opened.",
                     "Load it again, once nothing is writing to it.",
                 )
+
+    def glance(self, where: Slab) -> np.ndarray:
+        with _explained(self._path, self._known):
+            return self._array.glance(where)
 
 
 def _finished(signal: Dataset, name: str, path: Path, known: Format, opened: Stamp) -> Dataset:

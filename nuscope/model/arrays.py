@@ -32,6 +32,10 @@ class LazyArray:
     def __getitem__(self, index: Any) -> np.ndarray:
         return np.asarray(self.source[index])
 
+    def glance(self, where: Slab) -> np.ndarray:
+        """`self[where]`, to be read at once and not kept: it may be a view of the file itself."""
+        return np.asarray(getattr(self.source, "glance", self.source.__getitem__)(where))
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self[(slice(None),) * self.ndim], dtype=dtype, copy=copy or None)
 

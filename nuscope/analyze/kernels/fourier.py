@@ -6,15 +6,15 @@ import numpy as np
 from nuscope.model.threads import cores
 
 
-def taper(size: int, share: float = 1.0, shift: float = 0.0) -> np.ndarray:
+def taper(size: int, share: float = 1.0, span: tuple[float, float] | None = None) -> np.ndarray:
     """A symmetric window that falls to zero over `share` of its length: 1 is Hann's, 0 is none.
 
-    With a `shift`, it spans only the samples that stay inside when moved by that much.
+    It lies between the two places `span`, which are (0, `size`) if not given.
     """
+    start, stop = span or (0, size)
     at = np.arange(size) + 0.5
-    inward = np.minimum(at - max(-shift, 0), size - max(shift, 0) - at)
-    rise = np.clip(inward / max(share * (size - abs(shift)) / 2, 0.5), 0, 1)
-    return (np.sin(np.pi / 2 * rise) ** 2).astype(np.float32)
+    rise = np.minimum(at - start, stop - at) / max(share * (stop - start) / 2, 0.5)
+    return (np.sin(np.pi / 2 * rise.clip(0, 1)) ** 2).astype(np.float32)
 
 
 def windowed(image: np.ndarray, share: float = 1.0) -> np.ndarray:

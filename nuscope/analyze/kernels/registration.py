@@ -11,7 +11,7 @@ from functools import lru_cache
 
 import cv2
 import numpy as np
-from scipy import fft
+from numpy import fft
 
 from nuscope.analyze.kernels.fourier import taper
 
@@ -40,7 +40,11 @@ class Match:
 
 def overlap_window(shape: tuple[int, ...], shift: Pair = (0, 0)) -> np.ndarray:
     """A soft-edged window over the part of an image that stays inside when moved by `shift`."""
-    return np.outer(*(taper(size, 2 * _TAPER, by) for size, by in zip(shape, shift, strict=True)))
+    down, across = (
+        taper(size, 2 * _TAPER, (max(-by, 0), size - max(by, 0)))
+        for size, by in zip(shape, shift, strict=True)
+    )
+    return np.outer(down, across)
 
 
 def spectrum(image: np.ndarray, window: np.ndarray) -> np.ndarray:
@@ -49,7 +53,10 @@ def spectrum(image: np.ndarray, window: np.ndarray) -> np.ndarray:
     values = values - np.float32(values[::4, ::4].mean())
     values -= np.vdot(values, window) / max(window.sum(), 1e-9)
     values *= window
-    return fft.rfft2(values, overwrite_x=True)
+    # NumPy stays in single precision, which is five times faster, only if it has a norm to apply.
+    transform = fft.rfft2(values, norm="forward")
+    transform *= values.size
+    return transform
 
 
 @lru_cache(4)

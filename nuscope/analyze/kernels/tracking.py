@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
-from scipy import fft
+from numpy import fft
 
 from nuscope.analyze.kernels import registration
 from nuscope.analyze.kernels.registration import Match, inside, overlap_window, shifted, spectrum

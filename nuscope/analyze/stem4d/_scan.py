@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import numpy as np
 
 from nuscope.analyze.operation import Param
-from nuscope.model.arrays import Slab, boxes, slab_shape
+from nuscope.model.arrays import LazyArray, Slab, boxes, slab_shape
 from nuscope.model.caller import progress
 from nuscope.model.dataset import Dataset
 from nuscope.model.errors import Declined, MissingInput
@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 Convergence = Annotated[
     float | None, Param("The probe's semi-angle, if the detector has no scale.", "mrad", gt=0)
 ]
-_READ_BYTES, _CACHE_BYTES, _SURVEY_BYTES = 16 << 20, 1 << 20, 24 << 20
+_READ_BYTES, _CACHE_BYTES, _SURVEY_BYTES = 32 << 20, 2 << 20, 24 << 20
+_EXACT_IN_SINGLE = 1 << 24
 
 
 @dataclass(frozen=True)
@@ -62,34 +63,37 @@ def survey(scan: Dataset) -> Survey:
     patterns = np.concatenate(
         [scan.data[int(row), stride // 2 % columns :: stride] for row in chosen]
     )
-    hot = hot_pixels(patterns)
-    mean = np.nan_to_num(patterns, posinf=0, neginf=0).mean(axis=0, dtype=float).astype("f4")
+    finite = np.nan_to_num(patterns, posinf=0, neginf=0) if patterns.dtype.kind == "f" else patterns
+    mean = finite.mean(axis=0, dtype=np.float32)
+    hot = hot_pixels(patterns, mean)
     mean = np.where(hot, cv2.medianBlur(mean, 3), mean)
     return Survey(mean, hot, find_disc(mean))
 
 
+def box_around(used: np.ndarray) -> Slab:
+    """Of the detector. It keeps whole rows where that costs little, as those are read faster."""
+    rows, columns = (slice(int(at.min()), int(at.max()) + 1) for at in np.nonzero(used))
+    is_wide = columns.stop - columns.start > 0.75 * used.shape[1]
+    return rows, slice(0, used.shape[1]) if is_wide else columns
+
+
 def reduce_patterns(
-    scan: Dataset, used: np.ndarray, function: Callable[[np.ndarray, Slab], np.ndarray]
+    scan: Dataset, box: Slab, function: Callable[[np.ndarray], np.ndarray]
 ) -> np.ndarray:
-    """(scan y, scan x, m) from `function(patterns, box)`, which gets a few patterns at a time, cut
-    to the box around the `used` pixels and as floats, and gives m numbers for each."""
-    box = tuple(slice(int(at.min()), int(at.max()) + 1) for at in np.nonzero(used))
+    """(scan y, scan x, m) from `function`, which gets as many patterns as fit the processor's
+    cache, cut to the `box` and as floats of its own, and gives m numbers for each."""
+    read = scan.data.glance if isinstance(scan.data, LazyArray) else scan.data.__getitem__
+    cut = tuple(side.stop - side.start for side in box)
     dtype = np.result_type(scan.data.dtype, np.float32)
-    batch = max(_CACHE_BYTES // (used[box].size * dtype.itemsize), 1)
-    unused = ~used[box] if scan.data.dtype.kind == "f" else None
+    batch = max(_CACHE_BYTES // (math.prod(cut) * dtype.itemsize), 1)
 
     def reduced(where: Slab) -> np.ndarray:
-        patterns = scan.data[(*where, *box)].reshape(-1, *used[box].shape)
-        parts = []
-        for first in range(0, len(patterns), batch):
-            some = patterns[first : first + batch].astype(dtype)
-            if unused is not None:
-                np.copyto(some, 0, where=unused)  # a NaN would survive a weight of 0
-            with np.errstate(invalid="ignore"):
-                parts.append(function(some, box))
-        return np.concatenate(parts)
+        patterns = read((*where, *box)).reshape(-1, *cut)
+        some = (patterns[first : first + batch] for first in range(0, len(patterns), batch))
+        with np.errstate(invalid="ignore"):
+            return np.concatenate([function(each.astype(dtype)) for each in some])
 
-    grid, pattern_bytes = scan.shape[:2], used.size * scan.data.dtype.itemsize
+    grid, pattern_bytes = scan.shape[:2], math.prod(scan.shape[2:]) * scan.data.dtype.itemsize
     places, parts = list(boxes(grid, slab_shape(grid, pattern_bytes, _READ_BYTES))), []
     for part in ordered_map(reduced, places):
         parts.append(part)
@@ -102,16 +106,22 @@ def weighted_sums(scan: Dataset, weights: np.ndarray, hot: np.ndarray) -> np.nda
     from nuscope.analyze.stem4d.kernels.beam import spread_over_neighbours
 
     mended = spread_over_neighbours(weights.astype(np.float32), hot)
-    layers = np.moveaxis(mended, 2, 0).copy()
+    used = mended.any(axis=2)
+    box = box_around(used)
+    layers, unused = np.moveaxis(mended[box], 2, 0).copy(), ~used[box]
+    flat_layers = layers.reshape(len(layers), -1)
 
-    def sums(patterns: np.ndarray, box: Slab) -> np.ndarray:
-        if len(layers) == 1:
-            # Row by row, since single precision holds the sum of a row of 16-bit counts exactly.
-            return (patterns.transpose(1, 0, 2) @ mended[box]).sum(axis=0, dtype=np.float64)
-        flat = patterns.reshape(len(patterns), -1)
-        return np.array([flat @ layer[box].ravel() for layer in layers], np.float64).T
+    def summed(patterns: np.ndarray) -> np.ndarray:
+        # Dot products, since BLAS would give a matrix product to threads that fight with ours.
+        sums = np.vecdot(patterns.reshape(len(patterns), 1, -1), flat_layers)
+        if np.abs(sums[:, 0]).max() < _EXACT_IN_SINGLE:
+            return sums.astype(np.float64)
+        # Rarely: a NaN, which survives a weight of 0, or a sum that is exact only row by row.
+        if np.isnan(sums).any():
+            np.copyto(patterns, 0, where=unused)
+        return np.vecdot(patterns[:, None], layers).sum(axis=2, dtype=np.float64)
 
-    return reduce_patterns(scan, np.abs(mended).sum(axis=2) > 0, sums)
+    return reduce_patterns(scan, box, summed)
 
 
 def wavelength_nm(scan: Dataset, voltage_kv: float | None) -> float | None:

@@ -11,12 +11,12 @@ from nuscope.analyze.operation import Param, operation
 from nuscope.analyze.parameters import Voltage
 from nuscope.analyze.stem4d._scan import (
     Convergence,
+    box_around,
     mrad_per_px,
     reduce_patterns,
     survey,
     wavelength_nm,
 )
-from nuscope.model.arrays import Slab
 from nuscope.model.dataset import Dataset, spacing
 from nuscope.model.errors import Declined
 from nuscope.model.result import Result, Value
@@ -29,9 +29,8 @@ if TYPE_CHECKING:
 _LEAST_SIDE, _LEAST_RADIUS_PX = 16, 2.5
 _FIT_SIDE = 256  # a larger scan is fitted on its middle
 _METHOD_ERROR, _RADIUS_ERROR_PX = 0.003, 0.05
-_SCATTERING_ERROR = (
-    0.1  # × (rad of defocus at the disc's edge)⁻²: no specimen is a weak phase object
-)
+# × (rad of defocus at the disc's edge)⁻²: no specimen is a weak phase object.
+_SCATTERING_ERROR = 0.1
 
 
 @operation("4d", needs="length", streams=True)
@@ -94,13 +93,14 @@ def _tile_images(scan: Dataset, tiles: "Tiles") -> np.ndarray:
     used = np.zeros(scan.shape[2:], bool)
     y, x = np.unravel_index(tiles.pixels, used.shape)
     used[y, x] = True
-    within = (y - y.min()) * (np.ptp(x) + 1) + x - x.min()
+    box = rows, columns = box_around(used)
+    within = np.ravel_multi_index((y - rows.start, x - columns.start), used[box].shape)
 
-    def sums(patterns: np.ndarray, _: Slab) -> np.ndarray:
+    def sums(patterns: np.ndarray) -> np.ndarray:
         picked = patterns.reshape(len(patterns), -1).take(within, axis=1)
         return np.add.reduceat(picked, tiles.starts, axis=1).astype(np.float32)
 
-    images = np.moveaxis(reduce_patterns(scan, used, sums), 2, 0)
+    images = np.moveaxis(reduce_patterns(scan, box, sums), 2, 0)
     if not np.isfinite(images).all():
         raise Declined("Some patterns hold NaNs in the disc.", "Crop the scan to the valid part.")
     return images

@@ -4,6 +4,7 @@ import pytest
 from fixtures.stem4d import scan
 from nuscope import Dataset
 from nuscope.analyze import center_of_mass, figures, parallax, virtual_image
+from nuscope.io.lazy import flat_file
 from nuscope.model.arrays import LazyArray
 from nuscope.model.errors import Declined, MissingInput
 
@@ -26,6 +27,17 @@ def test_sums_are_exact_and_do_not_overflow(dataset):
     y, x = np.ogrid[-30:34, -22:26]
     ring = (y**2 + x**2 >= 25) & (y**2 + x**2 <= 400)
     assert np.array_equal(image, counts[:, :, ring].sum(axis=2))
+
+
+@pytest.mark.parametrize("dtype", ["<u1", ">u2", "<f4"])
+def test_a_file_is_summed_through_its_map(dataset, tmp_path, dtype):
+    counts = np.random.default_rng(1).integers(100, 200, (6, 5, 20, 24)).astype(dtype)
+    counts.tofile(tmp_path / "scan.raw")
+    mapped = flat_file(tmp_path / "scan.raw", 0, counts.shape, dtype)
+    on_disk = Dataset(mapped, dataset(counts, unit=None, names=NAMES).axes)
+    image = virtual_image(on_disk, outer_px=6, center_px=(9, 12)).data.array
+    y, x = np.ogrid[-9:11, -12:12]
+    assert np.array_equal(image, counts[:, :, y**2 + x**2 <= 36].sum(axis=2))
 
 
 def test_the_disc_is_found_and_atoms_are_bright_in_dark_field(calibrated):

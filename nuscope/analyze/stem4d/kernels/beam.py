@@ -19,9 +19,8 @@ class Disc:
     radius: float
 
 
-def hot_pixels(patterns: np.ndarray) -> np.ndarray:
+def hot_pixels(patterns: np.ndarray, mean: np.ndarray) -> np.ndarray:
     """Pixels that outshine their neighbours in nine of ten patterns, or that are mostly NaN."""
-    mean = np.nan_to_num(patterns, posinf=0, neginf=0).mean(axis=0, dtype=float)
     rows, columns = mean.shape
     padded = np.pad(mean, 1, "reflect")
     around = [padded[1 + y : 1 + y + rows, 1 + x : 1 + x + columns] for y, x in _RING]
@@ -29,7 +28,9 @@ def hot_pixels(patterns: np.ndarray) -> np.ndarray:
     limit = 4 * np.maximum(np.sort(around, axis=0)[-3], 0) + 1e-3 * np.abs(mean).mean()
     hot = mean > limit
     hot[hot] = np.mean(patterns[:, hot] > limit[hot], axis=0) > 0.9
-    return hot | (np.isfinite(patterns).mean(axis=0) < 0.5)
+    if patterns.dtype.kind == "f":
+        hot |= np.count_nonzero(np.isfinite(patterns), axis=0) < len(patterns) / 2
+    return hot
 
 
 def spread_over_neighbours(weights: np.ndarray, hot: np.ndarray) -> np.ndarray:

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from scipy import fft
+from numpy import fft
 
+from nuscope.analyze.kernels.fourier import taper
 from nuscope.analyze.kernels.registration import band_pass, find_peak, overlap_window, spectrum
 from nuscope.analyze.stem4d.kernels.beam import Disc
+from nuscope.model.threads import ordered_map
 
 _TILES_PER_RADIUS = 6
 _LEAST_STRENGTH = 4.0
@@ -122,17 +124,17 @@ def _frequencies(shape: tuple[int, ...]) -> np.ndarray:
 def _aligned_spectra(images: np.ndarray, shifts: np.ndarray) -> np.ndarray:
     """Each image under a window that follows its content, moved back; fixed windows pull to 0."""
     shape, margins = images.shape[1:], np.abs(shifts).max(axis=0)
-    spectra = []
-    for image, shift in zip(images, shifts, strict=True):
+
+    def moved_back(at: int) -> np.ndarray:
         sides, turns = [], []
-        for size, by, margin in zip(shape, shift, margins, strict=True):
-            at = np.arange(size) + 0.5 - by
-            inward = (np.minimum(at, size - at) - margin) / max(0.12 * (size - 2 * margin), 3)
-            sides.append(np.sin(np.pi / 2 * inward.clip(0, 1)).astype(np.float32) ** 2)
+        for size, by, margin in zip(shape, shifts[at], margins, strict=True):
+            share = max(0.24, 6 / (size - 2 * margin))
+            sides.append(taper(size, share, (by + margin, by + size - margin)))
             turns.append(np.exp(2j * np.pi * fft.fftfreq(size) * by).astype(np.complex64))
-        moved = spectrum(image, np.outer(*sides))
-        spectra.append(moved * turns[0][:, None] * turns[1][: moved.shape[1]])
-    return np.array(spectra)
+        moved = spectrum(images[at], np.outer(*sides))
+        return moved * turns[0][:, None] * turns[1][: moved.shape[1]]
+
+    return np.array(list(ordered_map(moved_back, range(len(images)))))
 
 
 def _double_overlap(
@@ -164,12 +166,8 @@ def _pulls(
         for v in (cross.real.sum(axis=0), (weighted * spectra.conj()).real.sum(axis=0))
     )
     shared, own = shared.clip(0), (power - shared).clip(0.02 * power) + 1e-3 * power.mean()
-    trust = fft.ifftshift(shared / (shared + own / count.max()) / (own + 1e-30), 0) * band_pass(
-        shape, 0.5
-    )
+    wiener = fft.ifftshift(shared / (shared + own / count.max()) / (own + 1e-30), 0)
+    cross = (cross * (wiener * band_pass(shape, 0.5))).reshape(len(spectra), -1)
     angles = 2 * np.pi * _frequencies(shape).reshape(2, -1)
-    cross = (cross * trust).reshape(len(spectra), -1)
-    bends = (angles[:, None] * angles).reshape(4, -1)
-    return -(cross.imag @ angles.T).astype(float), (cross.real @ bends.T).astype(float).reshape(
-        -1, 2, 2
-    )
+    slopes, bends = -cross.imag @ angles.T, cross.real @ (angles[:, None] * angles).reshape(4, -1).T
+    return slopes.astype(float), bends.astype(float).reshape(-1, 2, 2)
