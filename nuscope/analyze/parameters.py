@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
+from typing import TYPE_CHECKING, Annotated, Any, get_args, get_type_hints
 
 import numpy as np
 
@@ -113,8 +113,8 @@ class Parameters:
         hints = get_type_hints(self._function, include_extras=True)
         fields: dict[str, Any] = {}
         for name in self.names:
-            (param,) = (each for each in hints[name].__metadata__ if isinstance(each, Param))
-            fields[name] = hints[name], Field(self._defaults.get(name, ...), **param.field)
+            described = (each.field for each in get_args(hints[name]) if isinstance(each, Param))
+            fields[name] = hints[name], Field(self._defaults.get(name, ...), **next(described, {}))
         config = ConfigDict(extra="forbid", allow_inf_nan=False, arbitrary_types_allowed=True)
         return create_model(self._function.__name__, __config__=config, **fields)
 
