@@ -4,10 +4,10 @@ import hashlib
 from pathlib import Path
 from typing import Any
 
-import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from nuscope.instruments.quantities import Quantity
+from nuscope.model.documents import parse_yaml
 from nuscope.model.errors import InvalidArgument
 from nuscope.model.jsonable import compact
 
@@ -66,13 +66,13 @@ def read_profile(*paths: Path) -> Profile:
     merged: dict[str, Any] = {}
     try:
         for path in paths:
-            merged = _overlay(merged, yaml.safe_load(path.read_bytes()) or {})
+            merged = _overlay(merged, parse_yaml(path.read_bytes(), aliases=True) or {})
         return Profile.model_validate(merged)
     except ValidationError as error:
         first = error.errors()[0]
         problem = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
-    except (OSError, yaml.YAMLError) as error:
-        problem = " ".join(str(error).split())
+    except (OSError, ValueError) as error:
+        problem = str(error)
     raise InvalidArgument(
         f"The profile {paths[-1]} cannot be used: {problem}.",
         "Correct it; `nuscope instrument profile NAME` prints one to start from.",

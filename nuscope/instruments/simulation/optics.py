@@ -64,15 +64,17 @@ def _stamp(side: int, centres: np.ndarray, radii: np.ndarray, peaks: np.ndarray)
     points = seen & (radii < _POINT_PX)
     rows, columns = np.rint(centres[points]).astype(int).clip(0, side - 1).T
     np.add.at(image, (rows, columns), (peaks * 2 / 3 * np.pi * radii**2)[points])
-    line = np.arange(side, dtype=np.float32)
-    balls = seen & ~points
-    for (y, x), radius, peak in zip(
-        centres[balls].tolist(), radii[balls].tolist(), peaks[balls].tolist(), strict=True
-    ):
-        down = slice(max(int(y - radius), 0), max(int(y + radius) + 2, 0))
-        across = slice(max(int(x - radius), 0), max(int(x + radius) + 2, 0))
-        inside = 1 - ((line[down, None] - y) ** 2 + (line[across] - x) ** 2) / radius**2
-        image[down, across] += peak * np.sqrt(np.maximum(inside, 0))
+    widths = np.minimum(np.ceil(2 * radii) + 1, side).astype(int)
+    for width in np.unique(widths[seen & ~points]):  # balls of one width are drawn at once
+        alike = seen & ~points & (widths == width)
+        radius = radii[alike, None, None]
+        corners = np.ceil(centres[alike, :, None] - radius).astype(int).clip(0, side - width)
+        lines = corners + np.arange(width)
+        away = (((lines - centres[alike, :, None]) / radius) ** 2).astype(np.float32)
+        chords = np.sqrt(np.maximum(1 - away[:, 0, :, None] - away[:, 1, None, :], 0))
+        chords *= peaks[alike, None, None].astype(np.float32)
+        places = side * lines[:, 0, :, None] + lines[:, 1, None, :]
+        np.add.at(image.ravel(), places.ravel(), chords.ravel())
     return image
 
 
