@@ -78,6 +78,10 @@ class Jobs:
         Thread(target=copy_context().run, args=(job._run, work), daemon=True).start()
         return job
 
+    def running(self) -> int:
+        with self._lock:
+            return sum(not job.finished.is_set() for job in self._jobs.values())
+
     def get(self, job_id: str) -> Job:
         if job_id not in self._jobs:
             raise InvalidArgument(

@@ -4,8 +4,8 @@ import inspect
 import json
 from asyncio import CancelledError
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import partial, wraps
+from dataclasses import dataclass
+from functools import wraps
 from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
@@ -20,6 +20,7 @@ from nuscope.model.caller import calling
 from nuscope.model.errors import NuscopeError
 from nuscope.model.jobs import Jobs
 from nuscope.model.jsonable import plain
+from nuscope.server.idling import WarmUp
 from nuscope.server.progress import ProgressRelay
 from nuscope.server.schemas import compact
 
@@ -42,8 +43,9 @@ class Toolbox:
 
     server: FastMCP
     roots: tuple[Path, ...]
-    instrument: "Guard | None" = None
-    jobs: Jobs = field(default_factory=Jobs)
+    instrument: "Guard | None"
+    jobs: Jobs
+    warm_up: WarmUp
 
     def tool(self, effect: Effect) -> Callable[[Function], Function]:
         """Serve a function under its own name and docstring.
@@ -62,6 +64,7 @@ class Toolbox:
                     return json_result(error.to_json(), is_error=True)
                 return json_result(answer) if isinstance(answer, dict) else answer
 
+            served.__doc__ = None  # or a parser of docstrings would be loaded, to no purpose
             tool = Tool.from_function(
                 served,
                 description=" ".join((function.__doc__ or "").split()),
@@ -82,7 +85,7 @@ class Toolbox:
             with calling(roots=self.roots, agent=agent, on_progress=relay, cancel=cancel):
                 if inspect.iscoroutinefunction(function):
                     return await function(**arguments)
-                work = partial(function, **arguments)
+                work = self.warm_up.paused()(lambda: function(**arguments))
                 return await to_thread.run_sync(work, abandon_on_cancel=True)
         except CancelledError:
             cancel.set()  # a thread cannot be interrupted: it stops at its next `progress`

@@ -3,7 +3,6 @@
 import json
 import tempfile
 from collections.abc import Awaitable, Callable
-from importlib import import_module
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -15,7 +14,6 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from nuscope.analyze import catalog
 from nuscope.model.caller import calling
 from nuscope.model.errors import InvalidArgument, NuscopeError, Refused, WriteFailed
 from nuscope.model.jsonable import plain
@@ -25,6 +23,7 @@ from nuscope.studio import showing
 from nuscope.studio.answers import Asked, Json, Studio
 from nuscope.studio.guard import Guard
 from nuscope.studio.samples import examples
+from nuscope.workflows.warming import essentials
 
 MAX_FORM_BYTES = 1 << 20
 MAX_DROPPED_BYTES = 16 << 30
@@ -118,9 +117,7 @@ def _json(document: Json, status: int = 200) -> Response:
 
 def warm_up() -> None:
     """Do before the page opens what would otherwise hold up its first image."""
-    for module in ("cv2", "nuscope.io.readers.tiff"):
-        import_module(module)
-    for operation in catalog.operations():
-        operation.to_json()
+    for step in essentials():
+        step()
     examples()
     showing.compile_templates()
