@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from nuscope.analyze import catalog
 from nuscope.model.caller import PathLike, calling, locate
+from nuscope.model.documents import parse_yaml
 from nuscope.model.errors import InvalidArgument, NuscopeError, Unreadable, suggest
 
 ENDINGS = (".yaml", ".yml")
@@ -45,29 +44,19 @@ class Recipe:
     out: Path | None = None
 
 
-class _NoAliases(yaml.SafeLoader):
-    """Aliases can make a few lines unfold into gigabytes."""
-
-    def compose_node(self, parent: Any, index: Any) -> Any:
-        if self.check_event(yaml.AliasEvent):
-            raise yaml.YAMLError("it uses an alias (*name); write the value out")
-        return super().compose_node(parent, index)
-
-
 def read_recipe(path: PathLike) -> Recipe:
     located = locate(path)
     try:
         if located.stat().st_size > MAX_BYTES:
             raise InvalidArgument(f"{located.name} is over 1 MiB.", "Give a YAML recipe.")
-        document = yaml.load(located.read_bytes(), _NoAliases)
+        document = parse_yaml(located.read_bytes())
     except OSError as error:
         raise Unreadable(
             f"{located} cannot be read: {error.strerror}.", "Check the path."
         ) from None
-    except (yaml.YAMLError, RecursionError, ValueError) as error:
-        cause = " ".join(str(error).split())[:300]
+    except ValueError as error:
         raise InvalidArgument(
-            f"{located.name} is not usable YAML: {cause}.",
+            f"{located.name} is not usable YAML: {error}.",
             "Mend that line: indent with plain spaces, and leave out any Markdown fence.",
         ) from None
     return checked_recipe(document, located.stem, located.parent)

@@ -9,6 +9,7 @@ from lxml import etree
 import nuscope
 from fixtures.loopback import ANY_PORT, JsonHandler, running
 from nuscope import Metadata
+from nuscope.publish import remote
 from nuscope.publish.datacite import client
 from nuscope.publish.datacite.settings import Settings
 from nuscope.seal.countersigning import countersign
@@ -102,8 +103,7 @@ def service(home, monkeypatch):
         account = f'repository = "TEST.REPO"\nprefix = "10.5072"\nurl = "http://{server.address}"'
         (home / "config.toml").write_text(f"{FACILITY}[datacite]\n{account}\ntimeout_s = 2")
         monkeypatch.setenv(client.PASSWORD_VARIABLE, PASSWORD)
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setattr(client, "PAUSES_S", (0, 0, 0))
+        monkeypatch.setattr(remote, "BACKOFF_S", 0)
         yield server
 
 
@@ -133,6 +133,15 @@ def test_credentials_are_not_echoed(sealed, service, cli, monkeypatch):
     monkeypatch.setenv(client.PASSWORD_VARIABLE, "wrong-secret")
     answer = cli("cite", sealed, "--title", "T", "--draft", "--yes")[1]
     assert "401" in answer["message"] and "wrong-secret" not in json.dumps(answer)
+
+
+def test_neither_a_proxy_nor_netrc_has_a_part_in_the_login(service, home, monkeypatch):
+    (home / "netrc").write_text("default login other password other")
+    monkeypatch.setenv("NETRC", str(home / "netrc"))
+    with running(ThreadingHTTPServer(ANY_PORT, JsonHandler)) as proxy:  # it would answer 501
+        monkeypatch.setenv("http_proxy", f"http://{proxy.address}")
+        monkeypatch.setenv("no_proxy", "")
+        assert client.DraftClient.configured(Settings.load().datacite).create({}).created
 
 
 def test_nothing_is_sent_unconfirmed(sealed, service, cli):

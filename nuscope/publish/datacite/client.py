@@ -3,23 +3,20 @@
 import base64
 import hashlib
 import os
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import requests
-from requests.auth import HTTPBasicAuth
 
 from nuscope.model.errors import MissingInput, ServiceFailed
-from nuscope.model.version import VERSION
+from nuscope.publish import remote
 from nuscope.publish.config import settings_file
 from nuscope.publish.datacite.record import SEAL_ID
 from nuscope.publish.datacite.settings import Account
 
 PASSWORD_VARIABLE = "NUSCOPE_DATACITE_PASSWORD"
-PAUSES_S = (1.0, 2.0, 4.0)
-_LONGEST_PAUSE_S = 60
+_RETRIES = 3
 _SUFFIX_DIGITS = 20
 _JSON_API = "application/vnd.api+json"
 # Only these are sent. `event`, which makes a DOI permanent, is not among them.
@@ -98,33 +95,23 @@ class DraftClient:
         raise self._refusal(reply)
 
     def _ask(self, method: str, path: str, body: Any = None) -> requests.Response:
-        for pause in (*PAUSES_S, None):
-            reply = self._send(method, path, body)
-            if reply is not None and reply.status_code != 429 and reply.status_code < 500:
+        headers = {"Content-Type": _JSON_API, "Authorization": f"Basic {self._login}"}
+        url, timeout = self.service + path, self.account.timeout_s
+        try:
+            reply = remote.ask(method, url, headers, _RETRIES, json=body, timeout=timeout)
+            if reply.status_code not in remote.PASSING_TROUBLE:
                 return reply
-            if pause is not None:
-                asked = "" if reply is None else reply.headers.get("Retry-After", "")
-                time.sleep(min(int(asked), _LONGEST_PAUSE_S) if asked.isdecimal() else pause)
-        how = "did not answer" if reply is None else f"kept answering {reply.status_code}"
+            how = f"kept answering {reply.status_code}"
+        except remote.NoAnswer as error:
+            how = f"did not answer ({error})"
         raise ServiceFailed(
             f"{self.service} {how}, so the draft may or may not exist.",
             "Run the same command later; it makes no duplicate.",
         )
 
-    def _send(self, method: str, path: str, body: Any) -> requests.Response | None:
-        headers = {"Content-Type": _JSON_API, "User-Agent": f"nuscope-skills/{VERSION}"}
-        try:
-            return requests.request(
-                method,
-                self.service + path,
-                json=body,
-                headers=headers,
-                auth=HTTPBasicAuth(str(self.account.repository).encode(), self.password.encode()),
-                timeout=self.account.timeout_s,
-                allow_redirects=False,
-            )
-        except requests.RequestException:
-            return None
+    @property
+    def _login(self) -> str:
+        return base64.b64encode(f"{self.account.repository}:{self.password}".encode()).decode()
 
     def _refusal(self, reply: requests.Response) -> ServiceFailed:
         errors = _document(reply).get("errors")
@@ -141,8 +128,7 @@ class DraftClient:
 
     def _quoted(self, said: Any) -> str:
         """The service's words, even should they echo the credentials."""
-        header = base64.b64encode(f"{self.account.repository}:{self.password}".encode()).decode()
-        return str(said).replace(header, "…").replace(self.password, "…")[:300]
+        return str(said).replace(self._login, "…").replace(self.password, "…")[:300]
 
 
 def _document(reply: requests.Response) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field
 
 from nuscope.model.errors import InvalidArgument
 from nuscope.publish.config import Config, Section
+from nuscope.publish.remote import ORIGIN, Timeout
 
 TEST_SERVICE = "https://api.test.datacite.org"
 
@@ -37,11 +38,8 @@ class Account(Section):
 
     repository: str | None = None
     prefix: Annotated[str | None, Field(pattern=r"^10\.[0-9.]{4,}$")] = None
-    # A password must not cross a network in the clear, nor stand in an address.
-    url: Annotated[
-        str, Field(pattern=r"^(https://[\w.\-]+|http://(127\.0\.0\.1|localhost))(:\d+)?/?$")
-    ] = TEST_SERVICE
-    timeout_s: Annotated[float, Field(gt=0, le=600)] = 30
+    url: Annotated[str, Field(pattern=rf"^{ORIGIN}/?$")] = TEST_SERVICE
+    timeout_s: Timeout = 30
 
 
 class Settings(Config):

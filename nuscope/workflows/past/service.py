@@ -9,6 +9,7 @@ from typing import Annotated, Any, ClassVar
 from pydantic import Field
 
 from nuscope.model.errors import InvalidArgument, MissingInput, ServiceFailed
+from nuscope.publish import remote
 from nuscope.publish.config import Config, Section, settings_file
 from nuscope.workflows.past.query import Query
 from nuscope.workflows.past.records import Record
@@ -17,14 +18,11 @@ PAGE = 100
 
 
 class Address(Section):
-    """There is no default. A key must not cross a network in the clear."""
+    """There is no default."""
 
-    url: Annotated[
-        str,
-        Field(pattern=r"^(https://[\w.\-]+|http://(127\.0\.0\.1|localhost))(:\d+)?(/[\w.\-/]*)?$"),
-    ]
+    url: Annotated[str, Field(pattern=rf"^{remote.ORIGIN}(/[\w.\-/]*)?$")]
     key_header: Annotated[str | None, Field(pattern=r"^[A-Za-z0-9_\-]+$")] = None
-    timeout_s: Annotated[float, Field(gt=0, le=600)] = 10
+    timeout_s: remote.Timeout = 10
 
 
 class Addresses(Config):
@@ -57,24 +55,20 @@ class Service(ABC):
 
     def ask(self, method: str, path: str, body: Any = None, **params: Any) -> Any:
         """One request, never repeated: a write that timed out may have happened."""
-        import requests
-
-        header = self._address.key_header
+        address, header = self._address, self._address.key_header
+        url = address.url.rstrip("/") + path
+        key = {header: self._key} if header else {"Authorization": f"Bearer {self._key}"}
         try:
-            reply = requests.request(
-                method,
-                self._address.url.rstrip("/") + path,
-                params=params,
-                json=body,
-                headers={header: self._key} if header else {"Authorization": f"Bearer {self._key}"},
-                timeout=self._address.timeout_s,
-                allow_redirects=False,
+            reply = remote.ask(
+                method, url, key, params=params, json=body, timeout=address.timeout_s
             )
             if 200 <= reply.status_code < 300:
                 return reply.json() if reply.content else None
             cause = f"answered {reply.status_code}"
-        except requests.RequestException as error:  # its text may hold the key
-            cause = f"gave no usable answer ({type(error).__name__})"
+        except remote.NoAnswer as error:
+            cause = f"gave no usable answer ({error})"
+        except ValueError:
+            cause = "gave no usable answer (it is not JSON)"
         after = (
             "Check its address, your key and the id."
             if method == "GET"

@@ -1,0 +1,42 @@
+"""YAML that people write, in recipes and profiles."""
+
+from typing import Any
+
+import yaml
+
+_MERGE = "tag:yaml.org,2002:merge"
+
+
+class _Loader(yaml.SafeLoader):
+    allows_aliases = False
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        if not self.allows_aliases and self.check_event(yaml.AliasEvent):
+            raise yaml.YAMLError("it uses an alias (*name); write the value out")
+        return super().compose_node(parent, index)
+
+    def compose_mapping_node(self, anchor: Any) -> Any:
+        """PyYAML would keep the last of two equal keys, and lose a step or a limit unseen."""
+        node, seen = super().compose_mapping_node(anchor), set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode) and key.tag != _MERGE:
+                if key.value in seen:
+                    line = key.start_mark.line + 1
+                    raise yaml.YAMLError(f"{key.value} is given a second time in line {line}")
+                seen.add(key.value)
+        return node
+
+
+class _AliasLoader(_Loader):
+    allows_aliases = True
+
+
+def parse_yaml(content: bytes, aliases: bool = False) -> Any:
+    """The document, or a ValueError with the cause on one line.
+
+    Aliases can make a few lines unfold into gigabytes, so allow them only in a trusted file.
+    """
+    try:
+        return yaml.load(content, _AliasLoader if aliases else _Loader)
+    except (yaml.YAMLError, RecursionError, ValueError) as error:
+        raise ValueError(" ".join(str(error).split())[:300]) from None
