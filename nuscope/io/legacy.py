@@ -15,9 +15,10 @@ from nuscope.io.readers.rosetta.axes import arranged
 from nuscope.io.text import at
 from nuscope.model.arrays import Array, LazyArray
 from nuscope.model.dataset import Dataset
+from nuscope.model.jsonable import canonical
 from nuscope.model.metadata import Metadata
 from nuscope.model.provenance import Ancestor, Provenance
-from nuscope.seal.legacy import DATA, GROUP, NAME, UNCOVERED, canonical
+from nuscope.seal.legacy import DATA, GROUP, NAME, UNCOVERED
 from nuscope.seal.raw_files import file_item
 from nuscope.seal.report import Report
 from nuscope.seal.tracking import record

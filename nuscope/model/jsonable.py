@@ -34,6 +34,11 @@ def compact(value: Any) -> bytes:
     return json.dumps(plain(value), sort_keys=True, separators=(",", ":")).encode()
 
 
+def canonical(document: Any) -> bytes:
+    """RFC 8785, for documents whose keys are ASCII and whose numbers are whole."""
+    return json.dumps(document, sort_keys=True, separators=(",", ":"), ensure_ascii=False).encode()
+
+
 def without_null(schema: Mapping[str, Any]) -> dict[str, Any]:
     """The JSON Schema of an optional value, as that of the value itself."""
     rest = {key: item for key, item in schema.items() if key != "anyOf"}

@@ -4,9 +4,9 @@ import base64
 import json
 from dataclasses import dataclass
 
-import rfc8785
 from cryptography.exceptions import InvalidSignature
 
+from nuscope.model.jsonable import canonical
 from nuscope.model.provenance import now
 from nuscope.seal.identity import Identity
 from nuscope.seal.person import Person, fingerprint, parse_key
@@ -67,7 +67,7 @@ def _payload(signature: Signature, seal_id: str) -> bytes:
     claim = vars(signature.person) | {"role": signature.role, "time": signature.time}
     if signature.doi is not None:
         claim |= {"doi": signature.doi, "service": signature.service}
-    return rfc8785.dumps(
+    return canonical(
         {
             "_type": IN_TOTO,
             "subject": [{"name": "seal", "digest": {"sha256": seal_id}}],
@@ -82,7 +82,7 @@ def _signed_bytes(payload: bytes) -> bytes:
 
 
 def _envelope(payload: bytes, signature: bytes, public_key: str) -> bytes:
-    return rfc8785.dumps(
+    return canonical(
         {
             "payloadType": PAYLOAD_TYPE,
             "payload": base64.b64encode(payload).decode(),

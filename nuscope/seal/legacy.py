@@ -11,6 +11,7 @@ import numpy as np
 from cryptography.exceptions import InvalidSignature
 
 from nuscope.model.arrays import LAZY_BYTES, slabs
+from nuscope.model.jsonable import canonical
 from nuscope.model.provenance import Ancestor
 from nuscope.seal import manifest
 from nuscope.seal.ancestry import MALFORMED
@@ -29,10 +30,6 @@ UNCOVERED = (
 )
 _SCHEMA = "nuscope.seal/1"
 _DOCUMENTS = ("axes", "metadata", "original_metadata", "provenance", "seal")
-
-
-def canonical(value: Any) -> bytes:
-    return json.dumps(value, sort_keys=True, separators=(",", ":"), ensure_ascii=False).encode()
 
 
 def _hash(value: Any) -> str:

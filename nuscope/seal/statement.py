@@ -5,6 +5,7 @@ import json
 from dataclasses import dataclass
 
 from nuscope.model.errors import Unreadable
+from nuscope.model.jsonable import canonical
 from nuscope.model.provenance import now
 from nuscope.seal.digest import SCHEME
 from nuscope.seal.manifest import Manifest
@@ -21,8 +22,8 @@ class Statement:
     author_key: str | None
 
     def to_bytes(self) -> bytes:
-        subject = hashlib.sha256(_canonical(self.manifest)).hexdigest()
-        return _canonical(
+        subject = hashlib.sha256(canonical(self.manifest)).hexdigest()
+        return canonical(
             {
                 "_type": IN_TOTO,
                 "subject": [{"name": "manifest", "digest": {"sha256": subject}}],
@@ -60,11 +61,6 @@ class Statement:
         except (KeyError, TypeError, AttributeError, RecursionError) as error:
             raise ValueError("it is not a seal statement") from error
         raise ValueError("it does not match its own manifest")
-
-
-def _canonical(document: object) -> bytes:
-    """RFC 8785, for a statement's ASCII keys and whole numbers; ten times as fast as `rfc8785`."""
-    return json.dumps(document, sort_keys=True, separators=(",", ":"), ensure_ascii=False).encode()
 
 
 def seal_id(statement: bytes) -> str:
