@@ -13,8 +13,8 @@ from nuscope.model.dataset import Dataset
 from nuscope.model.errors import InvalidArgument, suggest
 from nuscope.model.provenance import Item
 from nuscope.model.result import Result
+from nuscope.seal.finding import is_plainly_raw
 from nuscope.seal.raw_files import file_item, folder_item
-from nuscope.seal.reading import read_sealed
 from nuscope.seal.report import Report
 from nuscope.seal.tracking import record
 
@@ -85,12 +85,15 @@ def _without_direction(name: str) -> str:
 def open_file(path: PathLike) -> Opened:
     """Verify and read a file. One that is tampered with or unreadable raises."""
     located = locate(path)
-    report, content = read_sealed(located, _read_legacy)
-    if isinstance(content, Result):
-        return Opened(located, report, content.datasets(), content)
-    if content is not None:
-        return Opened(located, report, content)
-    raw = read_raw(located)
+    if not is_plainly_raw(located):
+        from nuscope.seal.reading import read_sealed
+
+        report, content = read_sealed(located, _read_legacy)
+        if isinstance(content, Result):
+            return Opened(located, report, content.datasets(), content)
+        if content is not None:
+            return Opened(located, report, content)
+    report, raw = Report(str(located), "unsealed"), read_raw(located)
     return Opened(located, report, raw.signals, sidecars=raw.sidecars, members=raw.members)
 
 

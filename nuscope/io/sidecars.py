@@ -8,10 +8,11 @@ from nuscope.model.caller import locate
 
 def beside(path: Path, *endings: str) -> Path | None:
     """The first file named as `path` with one of these endings, in place of its own or after it."""
+    folder, names = os.path.dirname(path), (path.stem, path.name)
     for ending in endings:
-        for name in (path.stem, path.name):
+        for name in names:
             for spelled in (ending, ending.upper(), ending.title()):
-                candidate = path.parent / f"{name}{spelled}"
+                candidate = os.path.join(folder, name + spelled)
                 if os.path.isfile(candidate):
                     return locate(candidate)
     return None

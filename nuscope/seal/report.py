@@ -1,11 +1,12 @@
 """The verdict on a file. Intact, validly signed and trusted are three separate facts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Literal
 
-from nuscope.seal.envelope import Signature
-from nuscope.seal.person import Person
+if TYPE_CHECKING:  # a raw file has a verdict too, and should not pay for cryptography
+    from nuscope.seal.envelope import Signature
+    from nuscope.seal.person import Person
 
 Status = Literal["trusted", "tampered", "unreadable", "unknown-signer", "unsigned", "unsealed"]
 EXIT_CODES: dict[Status, int] = {
@@ -33,8 +34,8 @@ _ANCESTORS_SHOWN = 8
 class Signer:
     """A valid signature, with the trust list's entry for its key, if there is one."""
 
-    signature: Signature
-    listed: Person | None
+    signature: "Signature"
+    listed: "Person | None"
     warning: str | None = None
     revoked: bool = False
 
@@ -43,12 +44,12 @@ class Signer:
         return self.listed is not None
 
     @property
-    def person(self) -> Person:
+    def person(self) -> "Person":
         """The signer as the trust list knows them, or else as they claim to be."""
         claimed, listed = self.signature.person, self.listed
         if listed is None:
             return claimed
-        return Person(listed.name, listed.orcid or claimed.orcid, listed.public_key)
+        return replace(listed, orcid=listed.orcid or claimed.orcid)
 
     @property
     def label(self) -> str:

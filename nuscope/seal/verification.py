@@ -12,7 +12,7 @@ from nuscope.model.caller import PathLike, locate
 from nuscope.model.errors import InvalidArgument, Tampered, Unreadable
 from nuscope.seal import manifest
 from nuscope.seal.ancestry import Ancestry, check_ancestry, is_history
-from nuscope.seal.finding import SEALED_ENDINGS
+from nuscope.seal.finding import SEALED_ENDINGS, is_plainly_raw
 from nuscope.seal.layout import PROVENANCE
 from nuscope.seal.manifest import SIGNATURES, STATEMENT, Survey
 from nuscope.seal.opening import open_hdf5
@@ -23,7 +23,6 @@ from nuscope.seal.trust import TrustList
 
 # What h5py and the codecs raise on damaged bytes.
 DAMAGE = (OSError, RuntimeError, KeyError, ValueError, TypeError, OverflowError, MemoryError)
-_HDF5_MAGIC = b"\x89HDF\r\n\x1a\n"
 _MARKS = ("entry/seal", "entry/record/content")
 _LEGACY_MARK = "entry/nuscope"
 
@@ -104,16 +103,12 @@ def _cause(error: BaseException) -> str:
 
 def _open_sealed(path: Path) -> h5py.File | None:
     """The open file if it has, or once had, a seal."""
-    if path.is_dir():
+    if is_plainly_raw(path):
         return None
     if path.exists() and not path.is_file():  # opening a pipe would wait for ever
         raise Unreadable("It is not an ordinary file.", "Copy it to one.")
     if not path.stat().st_size:
         raise Unreadable("The file is empty.", "Copy it again from its source.")
-    with path.open("rb") as stream:
-        claims_hdf5 = stream.read(8) == _HDF5_MAGIC or path.suffix.lower() in SEALED_ENDINGS
-    if not (claims_hdf5 or h5py.is_hdf5(path)):
-        return None
     # A vendor's file is opened as its reader will open it, perhaps on another thread.
     file = open_hdf5(path, locking=False if path.suffix.lower() in SEALED_ENDINGS else None)
     sealed = False
