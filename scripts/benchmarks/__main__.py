@@ -17,7 +17,7 @@ EVERY = [
 ]
 
 
-def parse():
+def parse(words=None):
     parser = argparse.ArgumentParser("python -m scripts.benchmarks", description=__doc__)
     parser.add_argument(
         "names",
@@ -34,7 +34,7 @@ def parse():
     sweep.add_argument("--seed", type=int, help="of the inputs; by default a new one each run")
     sweep.add_argument("--cpu", action="store_true", help="CPU time, for a busy machine")
     sweep.add_argument("--via", nargs="+", choices=("python", "cli", "mcp"), help="only these")
-    arguments = parser.parse_args()
+    arguments = parser.parse_args(words)
     if unknown := [name for name in arguments.names if name.split(":")[0] not in EVERY]:
         parser.error(f"there is no benchmark {unknown[0]}; choose from {', '.join(EVERY)}")
     return arguments

@@ -10,11 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import nuscope
 from scripts.benchmarks.harness import Row
-from scripts.benchmarks.sweep import operations
+from scripts.benchmarks.sweep import operations, readers, tools
 from scripts.benchmarks.sweep.case import SIZES
 from scripts.benchmarks.sweep.measuring import TIMERS, Input, measure
 
-GROUPS = {"operations": operations}
+GROUPS = {"operations": operations, "readers": readers, "tools": tools}
 
 
 def run(folder, only="", via=None, seed=None, cpu=False):
