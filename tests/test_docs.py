@@ -1,35 +1,160 @@
-"""Every Python example of the manual runs, beside a copy of each skill's sample."""
+"""The manual's examples run, beside copies of the skills' samples, and its links lead somewhere.
 
+A block that opens with ```sh not-run is only parsed. With ```sh not-run=studio,--http so are the
+lines that hold one of those words.
+"""
+
+import os
 import re
 import runpy
+import shlex
 import shutil
+import subprocess
+import sys
+from importlib import import_module
 from pathlib import Path
 
+import numpy as np
 import pytest
+import tifffile
+from PIL import Image
 
+import nuscope
+from fixtures import media
+from fixtures.samples import write_imagej
+from nuscope.cli import main
+from nuscope.cli.output import Output
 from nuscope.registry.skill import all_skills
+from nuscope.seal.home import other_home
+from nuscope.seal.identity import create_identity
+from scripts.benchmarks.__main__ import parse as parse_benchmarks
 
 ROOT = Path(__file__).parents[1]
-BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
-def examples_of(page):
-    """A page's blocks as one script, each on the lines that it has in the page."""
-    text, script = page.read_text(encoding="utf-8"), ""
-    for block in BLOCK.finditer(text):
-        script += "\n" * (text.count("\n", 0, block.start(1)) - script.count("\n")) + block[1]
-    return script
+def blocks(page, language):
+    """Each has its `options`, the rest of its opening line, and its `code`."""
+    block = rf"^```{language}\b *(?P<options>[^\n]*)\n(?P<code>.*?)^```"
+    return list(re.finditer(block, page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE))
 
 
-@pytest.mark.parametrize("page", list(filter(examples_of, PAGES)), ids=lambda page: page.name)
-def test_the_examples_run(page, tmp_path, monkeypatch, identity):
+def pages_with(language):
+    pages = [page for page in PAGES if blocks(page, language)]
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+
+
+def shell_lines(page, run):
+    """The lines that are to be run, or the others."""
+    for block in blocks(page, "sh"):
+        mark, _, words = block["options"].partition("=")
+        assert mark in ("", "not-run")
+        for line in block["code"].replace("\\\n", "").splitlines():
+            if run != (bool(mark) and any(word in line for word in words.split(","))):
+                yield line
+
+
+@pytest.fixture
+def samples(tmp_path, monkeypatch):
     for skill in all_skills():
         shutil.copytree(skill.folder / "fixtures/sample", tmp_path / skill.name)
     monkeypatch.chdir(tmp_path)
-    script = tmp_path / f"{page.name}.py"
-    script.write_text(examples_of(page), encoding="utf-8")
-    assert runpy.run_path(str(script), run_name="docs.example")
+
+
+def write_slices(folder):
+    folder.mkdir()
+    stack, _ = media.serial_slices(np.random.default_rng(0), 16, 96)
+    for number, plane in enumerate(stack.clip(0, 255).astype(np.uint8)):
+        write_imagej(folder / f"slice_{number}.tif", plane, 10)
+
+
+def write_their_key(path):
+    with other_home(path.with_name("theirs")):
+        create_identity("Their Name")
+        main(["identity", "export", str(path)])
+
+
+def write_sizes(path):
+    nuscope.save(nuscope.analyze.particles(nuscope.load("sem-particle-size/sem.tif")), path)
+
+
+def write_data(folder):
+    shutil.copytree("past-settings", folder)
+    series = nuscope.load("stem-drift-lock/frames.tif")
+    series.metadata = nuscope.Metadata(technique="STEM", voltage_kv=200, dwell_us=2)
+    nuscope.save(series, folder / "series.h5")
+
+
+def copy_of(source):
+    return lambda path: (shutil.copytree if Path(source).is_dir() else shutil.copy)(source, path)
+
+
+# What the shell examples take a reader to have.
+OWN_FILES = {
+    "sem.tif": copy_of("sem-particle-size/sem.tif"),
+    "series.tif": copy_of("stem-drift-lock/frames.tif"),
+    "result.h5": copy_of("provenance-verify/result.h5"),
+    "sizes.h5": copy_of("dataset-cite/result.h5"),
+    "images": copy_of("past-settings"),
+    "archive": copy_of("sem-particle-size"),
+    "recipes": copy_of(ROOT / "recipes"),
+    "photo.png": lambda path: Image.fromarray(tifffile.imread("past-settings/gold_0.tif")).save(
+        path
+    ),
+    "slices": write_slices,
+    "their.pub": write_their_key,
+    "sem.particles.h5": write_sizes,
+    "DATA": write_data,
+}
+
+
+@pages_with("python")
+def test_the_python_examples_run(page, samples, identity):
+    script = ""
+    for block in blocks(page, "python"):  # each on the lines that it has in the page
+        above = block.string.count("\n", 0, block.start("code"))
+        script += "\n" * (above - script.count("\n")) + block["code"]
+    Path(f"{page.name}.py").write_text(script, encoding="utf-8")
+    assert runpy.run_path(f"{page.name}.py", run_name="docs.example")
+
+
+@pages_with("sh")
+def test_the_shell_examples_run(page, samples, tmp_path):
+    script = "\n".join(shell_lines(page, run=True))
+    for name, write in OWN_FILES.items():
+        made_by_the_page = name == "sem.particles.h5" and "sem.tif particles" in script
+        if name in page.read_text(encoding="utf-8") and not made_by_the_page:
+            write(Path(name))
+    for recipe in blocks(page, "yaml")[:1]:
+        Path("sizes.yaml").write_text(recipe["code"], encoding="utf-8")
+    Path("data").mkdir()
+    programs = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    given = {"HOME": str(tmp_path), "PATH": programs, "NUSCOPE_PASSPHRASE": "an example"}
+    done = subprocess.run(
+        ["bash", "-ex", "-c", script],
+        env=os.environ | given,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert done.returncode == 0, done.stdout[-1000:] + done.stderr[-2000:]
+
+
+@pages_with("sh")
+def test_the_other_shell_examples_parse(page, monkeypatch):
+    for line in shell_lines(page, run=False):
+        subprocess.run(["bash", "-n", "-c", line], check=True)
+        match shlex.split(line, comments=True):
+            case ["nuscope", command, *words]:
+                module = import_module(f"nuscope.cli.commands.{command}")
+                monkeypatch.setattr(module, "run", lambda arguments: Output({}, ""))
+                assert main([command, *words]) == 0
+            case [_, "-m", "scripts.benchmarks", *words]:
+                parse_benchmarks(words)
+            case words:
+                named = [word for word in words if word.startswith(("scripts/", ".ci/"))]
+                assert all((ROOT / word).is_file() for word in named)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
