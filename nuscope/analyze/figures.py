@@ -37,8 +37,6 @@ def plane_of(dataset: Dataset) -> Dataset:
 
 def backdrop(dataset: Dataset, longest: int = 1024) -> Dataset:
     """A small 8-bit copy of an image, for a result to keep in `extras` and draw over."""
-    import cv2
-
     image = plane_of(dataset)
     values = np.abs(image.array) if image.array.dtype.kind == "c" else image.array
     if values.dtype not in (np.uint8, np.uint16, np.float32):
@@ -46,10 +44,15 @@ def backdrop(dataset: Dataset, longest: int = 1024) -> Dataset:
     step = -(-max(values.shape) // longest)
     rows, columns = (max(size // step, 1) for size in values.shape)
     if step > 1:
+        import cv2
+
         values = values[: rows * step, : columns * step]
         values = cv2.resize(values, (columns, rows), interpolation=cv2.INTER_AREA)
     low, high = contrast_limits(values)
-    grey = np.nan_to_num((values.astype(np.float32) - low) * (255 / (high - low))).clip(0, 255)
+    grey = np.subtract(values, low, dtype=np.float32)
+    grey *= 255 / (high - low)
+    np.copyto(grey, 0, where=np.isnan(grey))
+    grey.clip(0, 255, out=grey)
     axes = [
         replace(a, size=size, scale=a.scale * step, offset=a.offset + a.scale * (step - 1) / 2)
         for a, size in zip((replace(a, values=None) for a in image.axes), grey.shape, strict=True)

@@ -18,4 +18,4 @@ def run(folder):
     yield Row(
         "load and particles, 4096², 5,000 particles", ours.best, "s", theirs.best, "NUScope 0.5"
     )
-    yield Row("the same, first call", ours.first, "s", theirs.first, "NUScope 0.5")
+    yield Row("the same, with import", ours.cold, "s", theirs.cold, "NUScope 0.5")

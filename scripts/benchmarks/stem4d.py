@@ -40,6 +40,7 @@ def run(folder):
         for what, field, unit in (
             (f"{name}, 4 GiB scan", "best", "s"),
             ("the same, first call", "first", "s"),
+            ("the same, with import and load", "cold", "s"),
             ("the same, peak memory", "peak_mib", "MiB"),
         ):
             beside = theirs and getattr(theirs, field)

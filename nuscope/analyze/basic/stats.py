@@ -9,6 +9,7 @@ import numpy as np
 from nuscope.analyze import checks, figures
 from nuscope.analyze.basic._frames import FRAMED, finite_sample
 from nuscope.analyze.kernels.intervals import batch_half_width
+from nuscope.analyze.kernels.levels import count_below, quantiles
 from nuscope.analyze.kernels.moments import Moments
 from nuscope.analyze.operation import operation
 from nuscope.model.arrays import slabs
@@ -44,7 +45,7 @@ def stats(data: Dataset) -> Result:
     mean_error = batch_half_width(pieces.mean, pieces.count)
     power_error = batch_half_width(pieces.variance + (pieces.mean - mean) ** 2, pieces.count)
     spreads = (math.sqrt(max(variance - power_error, 0)), math.sqrt(variance + power_error))
-    p1, median, p99 = np.percentile(sample.astype(np.float64), (1, 50, 99))
+    p1, median, p99 = quantiles(sample, (0.01, 0.5, 0.99))
     values = {
         "mean": Value.within(mean, mean_error, data.unit),
         "std": Value(math.sqrt(variance), data.unit, spreads),
@@ -73,9 +74,10 @@ def _frame_table(of: Moments) -> dict[str, np.ndarray]:
 
 
 def _histogram(sample: np.ndarray, data: Dataset) -> Dataset:
-    low, span = float(sample.min()), float(sample.max()) - float(sample.min())
+    low, span = float(sample[0]), float(sample[-1]) - float(sample[0])
     step = (span / 255 if sample.dtype.kind == "f" else math.ceil(span / 255)) or 1
-    counts = np.bincount(np.rint((sample.astype(np.float64) - low) / step).astype(np.intp))
+    edges = low + step * (np.arange(math.floor(span / step + 0.5)) + 0.5)
+    counts = np.diff(count_below(sample, edges), prepend=0, append=sample.size)
     return data.derive(counts, [Axis("value", len(counts), step, data.unit, low)], name="histogram")
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from nuscope.analyze import checks, figures
 from nuscope.analyze.basic._frames import FRAMED, finite_sample
 from nuscope.analyze.kernels.intervals import batch_half_width
-from nuscope.analyze.kernels.levels import otsu_level, pixel_noise
+from nuscope.analyze.kernels.levels import otsu_split, pixel_noise, quantiles
 from nuscope.analyze.operation import Param, operation
 from nuscope.model.arrays import slabs
 from nuscope.model.dataset import Dataset
@@ -60,22 +60,18 @@ def threshold(
 
 
 def _automatic_level(sample: np.ndarray, data: Dataset) -> tuple[float, list[str]]:
-    values = sample.astype(np.float64)
-    low, high = np.quantile(values, (2e-4, 1 - 2e-4))
-    if low < high:
-        values = values.clip(low, high)
-    level, spread = otsu_level(values), float(values.var())
-    above = values > level
-    share = float(above.mean())
-    gap = values[above].mean() - values.mean() if share else 0.0
-    if share and gap**2 * share / (1 - share) > _DISTINCT * spread:
-        return level, []
-    if spread <= (1.03 * pixel_noise(figures.plane_of(data).array)) ** 2 or not share:
+    low, high = quantiles(sample, (2e-4, 1 - 2e-4))
+    if low == high:
+        low, high = float(sample[0]), float(sample[-1])
+    split = otsu_split(sample, low, high) if low < high else None
+    if split and split.explained > _DISTINCT:
+        return split.level, []
+    if not split or split.variance <= (1.03 * pixel_noise(figures.plane_of(data).array)) ** 2:
         raise Declined(
             f"{data.name!r} is even, or shows nothing but noise, so no level divides it.",
             "Use `denoise` or `bin` first, or give a level.",
         )
-    return level, [
+    return split.level, [
         "The grey levels form no two distinct classes, so the mask depends much on the level; "
         "`denoise` or `subtract_background` may help."
     ]

@@ -1,7 +1,6 @@
 """95 % intervals for counts, proportions and quantiles."""
 
 import math
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -30,6 +29,8 @@ def size_quantile(sizes: np.ndarray, weights: np.ndarray, share: float) -> tuple
 
     A bound that lies beyond the sample is taken from a lognormal fit. One size has no interval.
     """
+    from statistics import NormalDist
+
     order = np.argsort(sizes)
     sizes, weights = sizes[order], weights[order] / weights.sum()
     below = np.cumsum(weights) - weights / 2

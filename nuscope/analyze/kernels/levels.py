@@ -1,11 +1,43 @@
 """Robust estimates of noise, thresholds and smooth surfaces."""
 
+from dataclasses import dataclass
+
 import numpy as np
+from numpy.typing import ArrayLike
+
+_OTSU_BINS = 256
+
+
+def in_order(values: np.ndarray) -> np.ndarray:
+    """Flat and sorted. That is several times quicker than `np.quantile` or `np.histogram`, which
+    then cost nothing."""
+    is_short = values.dtype.kind != "f" and values.itemsize <= 2
+    return np.sort(values, axis=None, kind="stable" if is_short else None)  # stable: by radix
+
+
+def quantiles(ordered: np.ndarray, shares: ArrayLike) -> np.ndarray:
+    """As `np.quantile`, of values that are `in_order`; NaN if there are none, or one is NaN."""
+    if not ordered.size or np.isnan(ordered[-1]):
+        return np.full(np.shape(shares), np.nan)
+    places = np.multiply(shares, ordered.size - 1)
+    below, above = (ordered[whole(places).astype(int)] for whole in (np.floor, np.ceil))
+    return below + np.subtract(above, below, dtype=float) * (places % 1)
+
+
+def count_below(ordered: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """How many of the values, which are `in_order`, lie below each level within their range."""
+    # In the values' own type, or all of them would be converted.
+    levels = levels if ordered.dtype.kind == "f" else np.ceil(levels)
+    return np.searchsorted(ordered, levels.astype(ordered.dtype))
+
+
+def median(values: np.ndarray) -> float:
+    return float(quantiles(in_order(values), 0.5))
 
 
 def robust_sigma(values: np.ndarray) -> float:
     """The standard deviation of the normal bulk of `values`, from their median deviation."""
-    return 1.4826 * float(np.median(np.abs(values - np.median(values))))
+    return 1.4826 * median(np.abs(values - median(values)))
 
 
 def pixel_noise(image: np.ndarray) -> float:
@@ -17,14 +49,15 @@ def pixel_noise(image: np.ndarray) -> float:
     count, inner = len(frames), max(frames.shape[1] - 2, 0)
     chosen = np.arange(0, count * inner, max(image.size // 100_000, 1))
     frame, row = np.divmod(chosen, max(inner, 1))
-    above, here, below = (frames[frame, row + by].astype(np.float64) for by in range(3))
+    exact = np.float32 if image.itemsize <= 2 else np.float64
+    above, here, below = (frames[frame, row + by].astype(exact) for by in range(3))
     with np.errstate(invalid="ignore"):
         rough = np.abs(np.diff(above - 2 * here + below, 2, axis=1)).ravel() / 6
     rough = rough[np.isfinite(rough)]
     if not rough.size:
         return 0.0
     # A clipped mean square, since the median of whole grey levels moves in steps.
-    limit = 3 * max(1.4826 * float(np.median(rough)), 1.2533 * float(rough.mean()))
+    limit = 3 * max(1.4826 * median(rough), 1.2533 * float(rough.mean()))
     return float(np.sqrt(np.mean(rough[rough <= limit] ** 2) / 0.9733))
 
 
@@ -35,13 +68,31 @@ def biweight(misses: np.ndarray, width: float) -> np.ndarray:
 
 def otsu_level(values: np.ndarray) -> float:
     """The level that best splits `values` in two (Otsu 1979); mid-gap if there is a gap."""
-    if values.min() == values.max():
-        return float(values.max())
-    counts, edges = np.histogram(values.astype(np.float64), 256)
-    below = np.cumsum(counts)[:-1].astype(float)
-    sums = np.cumsum(counts * np.arange(256.0))
-    between = (sums[-1] * below / values.size - sums[:-1]) ** 2 / (below * (values.size - below))
-    return float(edges[1:-1][between >= between.max() * (1 - 1e-9)].mean())
+    ordered = in_order(values)
+    if ordered[0] == ordered[-1]:
+        return float(ordered[0])
+    return otsu_split(ordered, float(ordered[0]), float(ordered[-1])).level
+
+
+@dataclass(frozen=True)
+class Split:
+    """`explained` is the share of the values' `variance` that lies between the two classes."""
+
+    level: float
+    variance: float
+    explained: float
+
+
+def otsu_split(ordered: np.ndarray, low: float, high: float) -> Split:
+    """Of values that are `in_order`, as if clipped to `low` < `high`."""
+    edges = np.linspace(low, high, _OTSU_BINS + 1)[1:-1]
+    below = count_below(ordered, edges) / ordered.size
+    shares, bins = np.diff(below, prepend=0, append=1), np.arange(_OTSU_BINS)
+    offsets = (bins - shares @ bins) * (high - low) / _OTSU_BINS
+    between = np.cumsum(shares * offsets)[:-1] ** 2 / np.maximum(below * (1 - below), 1e-15)
+    variance = float(shares @ offsets**2)
+    level = float(edges[between >= between.max() * (1 - 1e-9)].mean())
+    return Split(level, variance, float(between.max()) / variance)
 
 
 def polynomial_basis(shape: tuple[int, ...], degree: int) -> np.ndarray:
