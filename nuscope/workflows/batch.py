@@ -1,7 +1,6 @@
 """One operation or recipe on every file of a folder."""
 
 import os
-import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -19,15 +18,12 @@ from nuscope.model.threads import cores
 from nuscope.seal.identity import own_identity
 from nuscope.workflows import recipe as recipes
 from nuscope.workflows.running import follow, step_files
-from nuscope.workflows.summary import Entry, store, summarise
-from nuscope.workflows.workers import Workers, dask_workers, local_workers
+from nuscope.workflows.summary import Entry, store, summarise, with_repeats_marked
+from nuscope.workflows.watching import finished_files
+from nuscope.workflows.workers import ClusterLost, Workers, dask_workers, local_workers
 
 SUMMARY = "summary.h5"
-SETTLE_S = 2.0
-_POLL_S = 0.5
 _FAILURES_SHOWN = 10
-
-Stamp = tuple[int, int]
 
 
 def recipe_for(
@@ -77,10 +73,11 @@ class Batch:
         count = workers or (cores() if watch else min(cores(), len(files)))
         with dask_workers(scheduler) if scheduler else local_workers(count) as pool:
             if watch:
-                with suppress(Cancelled, KeyboardInterrupt):
-                    self._watch(pool)
+                self._watch(pool)
             else:
                 self._handle(files, pool)
+        if self._entries:
+            self._summarise()
         return self._answer()
 
     def _files(self) -> Iterator[Path]:
@@ -101,27 +98,13 @@ class Batch:
                         self._passed_over.add(name)
 
     def _watch(self, workers: Workers) -> None:
-        """A file is taken once its size and time have stood still, and again if they change."""
-        waiting: dict[Path, tuple[Stamp, float]] = {}
-        handled: dict[Path, Stamp] = {}
-        while True:
-            ready = []
-            for path in self._files():
-                with suppress(OSError):  # moved away meanwhile
-                    status = path.stat()
-                    stamp = status.st_size, status.st_mtime_ns
-                    if path not in waiting or waiting[path][0] != stamp:
-                        waiting[path] = stamp, time.monotonic()
-                    elif (
-                        handled.get(path) != stamp
-                        and time.monotonic() - waiting[path][1] > SETTLE_S
-                    ):
-                        handled[path] = stamp
-                        ready.append(path)
-            if ready:
-                self._handle(ready, workers)
-            progress(len(handled), len(waiting), "watching")
-            time.sleep(_POLL_S)
+        with suppress(Cancelled, KeyboardInterrupt):
+            for ready in finished_files(self._files):
+                if ready:
+                    self._handle(ready, workers)
+                    self._summarise()
+                failed = sum(entry.state == "failed" for entry in self._entries.values())
+                progress(1, 1, f"watching: {len(self._entries)} files, {failed} failed")
 
     def _handle(self, files: list[Path], workers: Workers) -> None:
         # Twice the workers, so that none idles while a result is signed and flushed here.
@@ -133,12 +116,27 @@ class Batch:
             for done, (path, entry) in enumerate(zip(files, entries, strict=True), 1):
                 self._entries[path] = entry
                 progress(done, len(files), entry.name)
+        except BaseException:
+            workers.abandon()
+            raise
         finally:
             threads.shutdown(cancel_futures=True)
-        ordered = [self._entries[path] for path in sorted(self._entries)]
+
+    def _summarise(self) -> None:
+        self._forget_renamed()
+        ordered = with_repeats_marked([self._entries[path] for path in sorted(self._entries)])
         summary = summarise(ordered, [step.to_json() for step in self.recipe.steps])
         store(summary, locate(self.out / SUMMARY), self._identity, self._summary is not None)
         self._summary = summary
+
+    def _forget_renamed(self) -> None:
+        """A watched file that has gone stays in the summary, unless it is back under a new name."""
+        gone = {path for path in self._entries if not os.path.exists(path)}
+        present = {entry.source for path, entry in self._entries.items() if path not in gone}
+        present.add(None)  # nor does one that had failed
+        for path in gone:
+            if self._entries[path].source in present:
+                del self._entries[path]
 
     def _one(self, path: Path, workers: Workers) -> Entry:
         name = path.relative_to(self.folder).as_posix()
@@ -146,7 +144,7 @@ class Batch:
         targets = [*step_files(self.recipe, self.out / "steps" / name)[:-1], last]
         try:
             outcomes = list(follow(self.recipe, path, targets, self._identity, workers.execute))
-        except Cancelled:
+        except (Cancelled, ClusterLost):
             raise
         except NuscopeError as error:
             note = str(error)
@@ -163,6 +161,7 @@ class Batch:
             final.answer["values"],
             " ".join(warnings),
             final.sizes,
+            outcomes[0].source,
         )
 
     def _answer(self) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,13 +19,14 @@ from nuscope.seal.identity import Identity
 from nuscope.seal.tracking import record
 from nuscope.seal.writing import write_sealed
 from nuscope.workflows.pooling import Sizes, means, pooled_sizes
+from nuscope.workflows.tasks import Source
 
 OP = "batch"
 
 
 @dataclass(frozen=True)
 class Entry:
-    """What became of one file. `state` is done, skipped or failed."""
+    """What became of one file. `state` is done, skipped, failed or repeat."""
 
     name: str
     state: str
@@ -34,15 +35,37 @@ class Entry:
     values: dict[str, dict[str, Any]] | None = None
     note: str = ""
     sizes: Sizes | None = None
+    source: Source | None = None
+
+
+def with_repeats_marked(entries: Sequence[Entry]) -> list[Entry]:
+    """A sealed file that was made from another of the files would count its specimen twice."""
+    sources = [(entry.name, entry.source) for entry in entries if entry.source]
+    raw_first = sorted(sources, key=lambda pair: pair[1].sealed)
+    first_with = {source.digest: name for name, source in reversed(raw_first)}
+
+    def marked(entry: Entry) -> Entry:
+        if entry.source is None or not entry.source.sealed:
+            return entry
+        related = first_with.keys() & {entry.source.digest, *entry.source.forebears}
+        if originals := {first_with[digest] for digest in related} - {entry.name}:
+            note = f"It comes from {min(originals)}. {entry.note}".strip()
+            return replace(entry, state="repeat", note=note)
+        return entry
+
+    return list(map(marked, entries))
 
 
 def summarise(entries: Sequence[Entry], steps: list[dict[str, Any]]) -> Result:
     good = [entry for entry in entries if entry.state != "failed"]
-    values = means([entry.values or {} for entry in good])
+    counted = [entry for entry in good if entry.state != "repeat"]
+    values = means([entry.values or {} for entry in counted])
     warnings = []
     if len(good) < len(entries):
         warnings.append(f"{len(entries) - len(good)} files failed and are in no statistic.")
-    if sizes := [entry.sizes for entry in good if entry.sizes]:
+    if repeats := len(good) - len(counted):
+        warnings.append(f"{repeats} files were made from others here, and are in no statistic.")
+    if sizes := [entry.sizes for entry in counted if entry.sizes]:
         pooled = pooled_sizes(sizes)
         values = pooled | values
         if not pooled:
@@ -60,7 +83,8 @@ def summarise(entries: Sequence[Entry], steps: list[dict[str, Any]]) -> Result:
 
 
 def _row(entry: Entry) -> dict[str, Any]:
-    row: dict[str, Any] = {"file": entry.name, "status": "failed" if entry.values is None else "ok"}
+    status = entry.state if entry.state in ("failed", "repeat") else "ok"
+    row: dict[str, Any] = {"file": entry.name, "status": status}
     for name, value in (entry.values or {}).items():
         unit = f"_{column_suffix(value['unit'])}" if value["unit"] else ""
         scalar = isinstance(value["value"], int | float | str | None)

@@ -9,6 +9,7 @@ from typing import Any
 from nuscope.analyze import catalog
 from nuscope.io.loading import Signal, open_file
 from nuscope.model.caller import Caller, calling, current, locate
+from nuscope.model.dataset import Dataset
 from nuscope.model.errors import NuscopeError
 from nuscope.model.result import Result
 from nuscope.seal.atomic import atomic_write, set_aside
@@ -32,6 +33,25 @@ class Task:
 
 
 @dataclass(frozen=True)
+class Source:
+    """What a task was given: its digest, and those of the stages before it."""
+
+    digest: str
+    forebears: frozenset[str]
+    sealed: bool
+
+    @classmethod
+    def of(cls, data: Dataset | Result, sealed: bool) -> "Source":
+        head = str(data.provenance.head.digest) if data.provenance.head else ""
+        line = {head}
+        for step in reversed(data.provenance.steps):
+            if line.intersection(str(item.digest) for item in step.outputs):
+                # Only the first input: a further one, such as a grating, is another specimen.
+                line.update(str(item.digest) for item in (*step.outputs, *step.inputs[:1]))
+        return cls(head, frozenset(line - {head}), sealed)
+
+
+@dataclass(frozen=True)
 class Outcome:
     """What comes back, small whatever the data's size. `skipped` means that it was already done."""
 
@@ -41,6 +61,7 @@ class Outcome:
     has_data: bool
     answer: dict[str, Any]
     sizes: Sizes | None
+    source: Source
 
 
 Execute = Callable[[Task, Path], Outcome]
@@ -67,14 +88,16 @@ def perform(task: Task, draft: Path) -> Outcome:
     """Find the task's result in its target, or else compute it into `draft`, unsigned."""
     operation, caller = catalog.find(task.op), task.caller
     with calling(roots=caller.roots, base=caller.base, agent=caller.agent):
-        data = open_file(task.source).pick(task.signal, operation.fits)
+        opened = open_file(task.source)
+        data = opened.pick(task.signal, operation.fits)
         result, seal_id = _stored(task)
         skipped = result is not None and operation.made(result, data, task.params)
         if result is None or not skipped:
             result = operation(data, **task.params)
             seal_id = write_draft(result, draft, task.author_key)
-    has_data = result.data is not None
-    return Outcome(task.target, seal_id, skipped, has_data, result_answer(result), sizes_of(result))
+    has_data, answer = result.data is not None, result_answer(result)
+    source = Source.of(data, opened.report.status != "unsealed")
+    return Outcome(task.target, seal_id, skipped, has_data, answer, sizes_of(result), source)
 
 
 def _stored(task: Task) -> tuple[Result | None, str]:

@@ -3,8 +3,9 @@
 import multiprocessing
 import os
 import signal
-from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,19 +13,29 @@ from pathlib import Path
 from queue import SimpleQueue
 from threading import Thread
 
-from nuscope.model.errors import NuscopeError, Refused, WriteFailed
+from nuscope.model.caller import progress
+from nuscope.model.errors import NuscopeError, Refused, ServiceFailed, WriteFailed
 from nuscope.model.threads import use_one_core
 from nuscope.workflows.tasks import Execute, Outcome, Task, perform
 
 _CONNECT_S = 15
+_POLL_S = 0.5
 
 
 @dataclass(frozen=True)
 class Workers:
-    """`execute` blocks until a worker has performed the task; `count` can work at once."""
+    """`execute` blocks until a worker has performed the task; `count` can work at once.
+
+    `abandon` ends the waits that might otherwise never end.
+    """
 
     execute: Execute
     count: int
+    abandon: Callable[[], object] = lambda: None
+
+
+class ClusterLost(ServiceFailed):
+    """The fault of no one file, so it ends the batch."""
 
 
 def _perform_or_explain(task: Task, draft: Path) -> Outcome:
@@ -93,6 +104,7 @@ def dask_workers(address: str) -> Iterator[Workers]:
     """The workers of a scheduler. They must see the same folders, and have this release."""
     try:
         from distributed import Client, KilledWorker
+        from distributed.client import ClosedClientError
     except ImportError:
         raise Refused("A scheduler needs Dask distributed.", "Install the extra [all].") from None
     try:
@@ -102,12 +114,24 @@ def dask_workers(address: str) -> Iterator[Workers]:
             f"No scheduler answers at {address}: {error}.", "Check the address."
         ) from None
 
+    lost = ClusterLost(
+        f"The scheduler at {address} was lost.", "Run the batch again; finished files are kept."
+    )
+
     def execute(task: Task, draft: Path) -> Outcome:
         try:
             return client.submit(_perform_or_explain, task, draft, pure=False).result()
         except KilledWorker:
             raise _died() from None
+        except (CancelledError, ClosedClientError):
+            raise lost from None
 
     with client:
+        try:
+            while not (threads := sum(client.nthreads().values())):
+                progress(0, 1, "waiting for the scheduler to get a worker")
+                time.sleep(_POLL_S)
+        except OSError:
+            raise lost from None
         # Room for the workers that a queueing system has yet to start.
-        yield Workers(execute, max(sum(client.nthreads().values()), 8))
+        yield Workers(execute, max(threads, 8), client.close)

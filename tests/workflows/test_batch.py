@@ -14,7 +14,7 @@ import nuscope
 from fixtures.particles import discs
 from fixtures.thermo import write_sem
 from nuscope.model.caller import calling
-from nuscope.workflows import batch
+from nuscope.workflows import batch, watching
 from nuscope.workflows.pooling import Sizes, means, pooled_sizes
 from nuscope.workflows.tasks import task_for
 
@@ -55,6 +55,17 @@ def test_only_what_is_missing_or_changed_is_done(folder, identity, cli):
     assert counts(cli("batch", folder, "particles", "--out", out, "--workers", 1)[1]) == (2, 4, 1)
 
 
+def test_what_was_made_from_another_file_is_not_counted_again(folder, tmp_path, cli):
+    cli("analyze", folder / "0.tif", "particles")
+    for seed in (1, 2):
+        cli("convert", folder / f"{seed}.tif", folder / f"{seed}.h5")
+    (folder / "2.tif").unlink()
+    answer = cli("batch", folder, "particles", "--out", tmp_path / "out", "--workers", 1)[1]
+    assert (answer["done"], answer["values"]["count"]["value"]) == (8, 60)
+    table = nuscope.load(answer["summary"]).table
+    assert list(table["file"][table["status"] == "repeat"]) == ["0.particles.h5", "1.h5"]
+
+
 def test_a_killed_batch_resumes(folder, tmp_path, tool):
     words = [sys.executable, "-m", "nuscope", "batch", folder, "stats", "--out", tmp_path / "out"]
     with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
@@ -66,7 +77,7 @@ def test_a_killed_batch_resumes(folder, tmp_path, tool):
 
 
 def test_watch_takes_a_file_once_it_is_whole(folder, tmp_path, monkeypatch):
-    monkeypatch.setattr(batch, "SETTLE_S", 0.1)
+    monkeypatch.setattr(watching, "SETTLE_S", 0.1)
     whole, stop = (folder / "0.tif").read_bytes(), threading.Event()
     (folder / "new.tif").write_bytes(whole[:900])
 
@@ -76,14 +87,16 @@ def test_watch_takes_a_file_once_it_is_whole(folder, tmp_path, monkeypatch):
             return job.run(workers=1, watch=True)
 
     with ThreadPoolExecutor(1) as pool:
-        watching = pool.submit(watch)
+        running = pool.submit(watch)
         try:
             wait_for((tmp_path / "out/summary.h5").exists)
             (folder / "new.tif").write_bytes(whole)
             wait_for((tmp_path / "out/new.tif.stats.h5").exists)
+            (folder / "new.tif").rename(folder / "new-name.tif")
+            wait_for((tmp_path / "out/new-name.tif.stats.h5").exists)
         finally:
             stop.set()
-    assert counts(watching.result()) == (1, 0, 0)
+    assert counts(running.result()) == (1, 0, 0)
 
 
 def test_a_task_carries_no_private_key(sem, identity):

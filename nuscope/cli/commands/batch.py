@@ -3,6 +3,7 @@
 Run again, it does only what is missing or changed. The exit code is 1 if any file failed.
 """
 
+import signal
 from argparse import ArgumentParser, Namespace
 
 from nuscope.cli.options import parse_params
@@ -34,9 +35,12 @@ def run(arguments: Namespace) -> Output:
     params = parse_params(arguments.unknown, None if is_recipe else arguments.op)
     recipe = recipe_for(arguments.op, params, arguments.signal)
     batch = Batch(arguments.folder, recipe, arguments.out, arguments.pattern, arguments.recursive)
+    if arguments.watch:  # a service manager's stop ends it as Ctrl-C does
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
     answer = batch.run(arguments.workers, arguments.scheduler, arguments.watch)
+    summary = f"; summary in {answer['summary']}" if answer["summary"] else ""
     lines = [
-        "{done} done, {skipped} skipped, {failed} failed; summary in {summary}".format(**answer),
+        "{done} done, {skipped} skipped, {failed} failed".format(**answer) + summary,
         values_text(answer["values"]),
         *(f"failed: {each['file']}: {each['error']}" for each in answer["failures"]),
         *(f"warning: {warning}" for warning in answer["warnings"]),

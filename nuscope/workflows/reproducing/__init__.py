@@ -94,6 +94,6 @@ def _summary_again(
         if isinstance(again, Result):
             values = {key: value.to_json() for key, value in again.values.items()}
             entries.append(
-                summary.Entry(name, "done", result, seal_id, values, note, sizes_of(again))
+                summary.Entry(name, status, result, seal_id, values, note, sizes_of(again))
             )
     return summary.summarise(entries, opened.result.params.get("steps", []))
