@@ -58,3 +58,16 @@ def test_retrace_lies_over_trace_and_amperes_are_no_length(tmp_path):
     path = write_nanonis(tmp_path / "a.sxm", HEIGHTS_NM, 1)
     assert np.array_equal(nuscope.load(path, "Z (retrace)").array, nuscope.load(path, "z").array)
     assert nuscope.load(path, "Current").unit == "A"
+
+
+def test_an_uncalibrated_asylum_sensor_is_not_in_nm(tmp_path, monkeypatch):
+    wave = {
+        "wave_header": {"dimUnits": [[b"m"], [b"m"]], "dataUnits": [b"m"], "sfA": [1e-7, 1e-7]},
+        "wData": np.dstack([HEIGHTS_NM * 1e-9, HEIGHTS_NM / 30 + 1]),
+        "labels": [[], [], [b"", b"HeightTrace", b"ZSensorTrace"]],
+        "note": b"ZLVDTSens: -1",
+    }
+    monkeypatch.setattr("igor2.binarywave.load", lambda name: {"wave": wave})
+    (tmp_path / "a.ibw").write_bytes(b"a wave")
+    height, sensor = nuscope.load_all(tmp_path / "a.ibw")
+    assert (height.unit, sensor.unit) == ("nm", None) and "not in nm" in sensor.warnings[0]

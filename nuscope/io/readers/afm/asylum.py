@@ -23,6 +23,7 @@ _UNITS = {
     "Frequency": "Hz",
     "Potential": "V",
 }
+_BEYOND_ANY_SCANNER_M = 1e-3
 _LEFTOVER = re.compile(r"(Trace|Retrace)[a-z]+$")
 
 logging.getLogger("igor2").addHandler(logging.NullHandler())
@@ -48,6 +49,8 @@ def read(path: Path) -> Contents:
         # igor2 keeps what a longer label left behind the end of a shorter one.
         name = _LEFTOVER.sub(r"\1", names[at]) if at < len(names) else ""
         unit = next((unit for start, unit in _UNITS.items() if name.startswith(start)), None)
+        if unit == "m" and np.any(np.abs(layers[:, :, at]) > _BEYOND_ANY_SCANNER_M):
+            unit = None  # a sensor that was never calibrated is stored in volts
         signal = channel(
             name or f"layer {at}",
             layers[:, :, at].T,
