@@ -119,15 +119,6 @@ def show_shifts(axes: "Axes", result: Result, along: str) -> None:
     axes.legend(frameon=False)
 
 
-def draw_data(figure: "Figure", dataset: Dataset) -> None:
-    axes = figure.subplots()
-    if len(dataset.axes) == 1:
-        show_curve(axes, dataset)
-    else:
-        show_image(axes, backdrop(dataset, 1600))
-        figure.set_size_inches(7, 7 * min(max(axes.get_data_ratio(), 0.3), 1.2))
-
-
 def draw_before_and_after(figure: "Figure", result: Result) -> None:
     """The figure of a filter that keeps a `backdrop` of its input."""
     assert result.data is not None
@@ -140,8 +131,12 @@ def draw_before_and_after(figure: "Figure", result: Result) -> None:
 
 def png(content: Dataset | Result, width_px: int = 1650) -> bytes:
     """The figure of a result, or a picture of data."""
+    if isinstance(content, Dataset) and len(content.axes) == 1:
+        return render(lambda figure: show_curve(figure.subplots(), content), width_px)
     if isinstance(content, Dataset):
-        return render(lambda figure: draw_data(figure, content), width_px)
+        from nuscope.io.export.png import preview
+
+        return preview(backdrop(content, 2 * width_px), width_px)
     drawing = catalog.find(content.op).drawing if content.op in catalog.names() else None
     if drawing is not None:
         return render(lambda figure: drawing(figure, content), width_px)

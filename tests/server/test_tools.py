@@ -1,12 +1,17 @@
 import asyncio
+import io
 import os
 import sys
 
+import numpy as np
 import pytest
 from fastmcp import Client
 from fastmcp.client.transports import StdioTransport
+from PIL import Image
 
 import nuscope
+from nuscope.analyze import figures
+from nuscope.model.display import bar_length
 
 
 @pytest.mark.parametrize("mode", [{}, {"mode": "legacy"}])
@@ -46,3 +51,10 @@ def test_nothing_outside_the_root_is_reached(sem, tool, tmp_path, tmp_path_facto
     out = str(outside / "a.h5")
     assert tool("nuscope_analyze", path="sem.tif", op="particles", out=out)["error"] == "refused"
     assert [entry["name"] for entry in tool("nuscope_list")["entries"]] == ["sem.tif"]
+
+
+def test_a_preview_has_a_true_scale_bar(dataset):
+    picture = Image.open(io.BytesIO(figures.png(dataset(np.zeros((300, 400)), (2.5, 2.5)), 800)))
+    length_nm, _ = bar_length(1000, "nm")
+    assert picture.size == (800, 600)
+    assert (np.asarray(picture) == 255).sum(axis=1).max() == round(0.8 * length_nm)

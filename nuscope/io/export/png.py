@@ -1,5 +1,6 @@
 """An 8-bit picture with a scale bar, for looking at rather than measuring."""
 
+import io
 from collections.abc import Sequence
 from importlib.metadata import distribution
 from pathlib import Path
@@ -12,6 +13,7 @@ from nuscope.model.display import bar_length, contrast_limits
 
 _NARROWEST_PX = 128
 _LONGEST_STRETCH_PX = 8192
+_ASPECTS, _UNRELATED_ASPECT = (0.2, 1.2), 0.6
 _FONT = "matplotlib/mpl-data/fonts/ttf/DejaVuSans.ttf"  # Pillow's own has no µ
 
 
@@ -28,6 +30,23 @@ def write(signals: Sequence[Dataset], draft: Path, ending: str) -> None:
         picture = picture.resize(size, Image.Resampling.NEAREST)
         _draw_scale_bar(picture, width, unit)
     picture.save(draft, "PNG", compress_level=3)
+
+
+def preview(image: Dataset, width_px: int) -> bytes:
+    """A PNG that is so wide, with a bar along x. Pixels are square if both axes share a unit."""
+    down, across = image.axes
+    width = across.size * across.scale
+    aspect = down.size * down.scale / width if down.unit == across.unit else _UNRELATED_ASPECT
+    filled = min(1.0, _ASPECTS[1] / aspect)
+    size = max(round(width_px * filled), 1), max(round(width_px * filled * aspect), 1)
+    coarse = size[0] > 2 * across.size
+    resampling = Image.Resampling.NEAREST if coarse else Image.Resampling.HAMMING
+    picture = Image.new("L", (width_px, max(size[1], round(_ASPECTS[0] * width_px))), 255)
+    corner = (width_px - size[0]) // 2, 0
+    picture.paste(Image.fromarray(_grey(image.array)).resize(size, resampling), corner)
+    _draw_scale_bar(picture, width / filled, across.unit or "px")
+    picture.save(encoded := io.BytesIO(), "PNG", compress_level=1)
+    return encoded.getvalue()
 
 
 def _grey(values: np.ndarray) -> np.ndarray:
