@@ -179,6 +179,8 @@ class Limits:
                 f"The envelope on {limited.name} has no clear condition.",
                 "Give `equals` for a choice, or `beyond` for a number.",
             )
+        if written.min is None and written.max is None:
+            raise InvalidArgument(f"The envelope on {limited.name} is open.", "Give min or max.")
         bounds = Bounds(limited, *_span(limited, written), limited.choices)
         if written.equals is not None:
             return Envelope(bounds, when, setting(when, written.equals), None)

@@ -4,6 +4,7 @@ from typing import Any
 
 import yaml
 
+_UNSEEN = {"\u00a0".encode(): "a no-break space", b"\t": "a tab", b"```": "a Markdown fence"}
 _MERGE = "tag:yaml.org,2002:merge"
 
 
@@ -39,4 +40,6 @@ def parse_yaml(content: bytes, aliases: bool = False) -> Any:
     try:
         return yaml.load(content, _AliasLoader if aliases else _Loader)
     except (yaml.YAMLError, RecursionError, ValueError) as error:
-        raise ValueError(" ".join(str(error).split())[:300]) from None
+        unseen = [name for mark, name in _UNSEEN.items() if mark in content]
+        cause = " ".join(str(error).split())[:300]
+        raise ValueError(cause + "".join(f" (it holds {name})" for name in unseen)) from None

@@ -56,7 +56,7 @@ def _add_part(crate: ROCrate, part: Part) -> None:
         "identifier": f"urn:nuscope-skills:seal/{report.seal_id}",
     }
     file = crate.add_file(subject.path, part.name, properties=about, record_size=True)
-    for signer in report.signatures:
+    for signer in (signer for signer in report.signatures if not signer.revoked):
         credit = "author" if signer.signature.role == AUTHOR else "contributor"
         file.append_to(credit, _person(crate, signer))
     for name, source in part.companions.items():

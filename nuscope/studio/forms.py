@@ -91,6 +91,9 @@ def fields_at_fault(error: Mapping[str, Any], op: str) -> list[str]:
 
 def _typed(value: Any, schema: Mapping[str, Any]) -> Any:
     """Text as the number or boolean that is declared; the operation says if it is neither."""
+    for choice in schema.get("anyOf", ()):
+        if (typed := _typed(value, choice)) != value:
+            return typed
     if isinstance(value, list):
         items = schema.get("items") or schema.get("prefixItems", [{}])[0]
         return [_typed(item, items) for item in value]

@@ -18,6 +18,8 @@ from nuscope.seal.layout import node_names
 from nuscope.seal.signers import sidecar_of
 from nuscope.workflows.reporting import report_html
 
+_PACKED_ATTACHMENTS = ("cif", "star")
+
 
 def pack(
     paths: Sequence[PathLike],
@@ -61,8 +63,9 @@ def _part(file: Path, stem: str, scratch: Path) -> Part:
     if subject.result and subject.result.table:
         texts[f"{stem}.csv"] = csv_text(subject.result)
     for attached, text in (subject.result.attachments if subject.result else {}).items():
-        if attached.endswith(".cif"):
-            texts[f"{stem}.{node_names([attached[:-4]])[0]}.cif"] = text
+        label, _, ending = attached.rpartition(".")
+        if ending in _PACKED_ATTACHMENTS:
+            texts[f"{stem}.{node_names([label])[0]}.{ending}"] = text
     companions = {each: scratch / each for each in texts}
     for each, text in texts.items():
         companions[each].write_bytes(text.encode())

@@ -64,6 +64,7 @@ def test_every_fault_is_named_before_anything_runs(recipe, cli):
         "- &a stats\n- *a",
         "[" * 9999,
         "a: [",
+        "- op: stats\n  op: particles",
         "- {op: stats, name: ../x}",
     ],
 )
