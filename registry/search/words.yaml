@@ -36,7 +36,7 @@ concepts:
   eels: >-
     eels, energy loss, electron energy loss, core loss, low loss, zero loss, zlp, plasmon, elnes, gif,
     lose energy, lost energy, energy lost, white line, l3, l2, l23, k edge, l edge, m edge,
-    ionization edge, absorption edge, mean free path, log ratio, ev
+    ionization edge, absorption edge, mean free path, log ratio, ev, power law, pre edge, plural scattering, hartree slater
   eds: >-
     eds, edx, edxs, xeds, edax, x ray, xray, energy dispersive, microanalysis, microprobe, epma, kev,
     k alpha, k ratio, zaf, cliff lorimer, aztec, esprit, bcf, spc, characteristic line, emission line
@@ -53,7 +53,7 @@ concepts:
   particle: >-
     particle, nanoparticle, np, grain, powder, droplet, blob, sphere, nanosphere, bead, colloid,
     precipitate, speck, quantum dot, dot, nanorod, rod, nanocrystal, granule, bubble, vesicle, cube,
-    inclusion, agglomerate, pellet, ball, dust, object, crystallite, circle
+    inclusion, agglomerate, pellet, watershed, ball, dust, object, crystallite, circle
   protein: >-
     protein, ribosome, virus, virion, macromolecule, molecule, complex, apoferritin, capsid, enzyme,
     proteasome, biomolecule
@@ -70,11 +70,13 @@ concepts:
   grid: grid, square, gridsquare, atlas, mesh, quantifoil, grid map, montage, overview, foil hole
   lamella: >-
     lamella, lamellae, liftout, lift out, thin section, thin slice, thin piece, sliver, for tem, tem sample, tem specimen, tem foil,
-    electron transparent, site specific, trench, undercut, j cut, u cut
+    electron transparent, site specific, trench, undercut, j cut, u cut, protective cap, platinum strap,
+    pt strap, micromanipulator, omniprobe
   grating: >-
     grating, replica, waffle, calibration standard, calibration sample, calibration grid, reference grid,
     test pattern, known pitch, known spacing, known period, pitch, lines per mm, lines mm, ruler,
-    lines per millimetre, graticule, reference sample, ruled, magnification standard, known size
+    lines per millimetre, graticule, reference sample, ruled, magnification standard, known size, reference specimen,
+    traceable standard
 
   # Kinds of data
   image: image, picture, photo, photograph, micrograph, pic, snapshot, shot
@@ -121,14 +123,14 @@ concepts:
     composition, quantify, quantification, quantitative, concentration, weight percent, wt, atomic percent,
     stoichiometry, made of, alloy, impurity
   oxidation: oxidation, oxidation state, valence, valency, 2 or 3, 2 or 4, 3 or 4, fe2, fe3, mn2, mn3, mn4, ce3, ce4, redox, bonding, charge state, fine structure, near edge, oxidized, reduced, sp2, sp3
-  transport: tortuosity, tortuous, percolation, connectivity, surface area, interface area, interfacial, surface density, representative volume, rev
+  transport: tortuosity, tortuous, percolation, connectivity, surface area, interface area, interface per, interfacial, surface density, representative volume, rev
   height: >-
     height, topography, topographic, relief, elevation, depth, how deep, how tall, how high, tall, deep, bump,
     hill, valley, terrain, profile, 3d surface, surface shape, 3d shape, dem, pit, dent, crater, heightmap
   roughness: roughness, rough, smooth, rms, ra, rq, sa, sq, texture, bumpy
   thickness: thickness, thick, thin, thinnest
   defocus: defocus, underfocus, overfocus, defoci, under focus, df
-  ctf: ctf, contrast transfer, transfer function, thon, thon rings, ctffind, gctf, astigmatism, astigmatic, phase plate
+  ctf: ctf, contrast transfer, transfer function, thon, thon rings, ctffind, gctf, astigmatism, astigmatic, stigmator, phase plate
   focus: >-
     focus, autofocus, refocus, sharp, sharpen, sharpest, sharpness, blurry, blurred, blur, fuzzy, crisp,
     out of focus, in focus, unfocused, soft, hazy, unsharp, focal
@@ -153,7 +155,7 @@ concepts:
     natural language, plain language
   artefact: >-
     artefact, artifact, stripe, streak, scar, scratch, band, line noise, horizontal line, scan line,
-    row offset, glitch, spike, bow, bowed, curved, curvature, slope, sloped, slanted, warped, uneven, bowl,
+    row offset, dash, glitch, spike, bow, bowed, curved, curvature, slope, sloped, slanted, warped, uneven, bowl,
     gradient, dome, background
   level: level, levelling, flatten, make flat, not flat, plane fit, plane correction, plane subtraction, destripe, detrend, polynomial, subtract plane, row alignment
 
@@ -176,7 +178,7 @@ concepts:
     detect, spot, mark, topaz, cryolo, position, where are
   classify: >-
     classify, classification, class, class average, class2d, 2d class, 2d average, group, cluster, sort, similar,
-    alike, view, orientation, conformation, heterogeneity, junk, rubbish, garbage, bad particles, bad picks, false picks, categorize, averaging
+    alike, view, orientation, preferred orientation, conformation, heterogeneity, junk, rubbish, garbage, bad particles, bad picks, false picks, categorize, averaging
   motion: motion correction, motion correct, motioncor, motioncor2, motioncorr, beam induced, dose weighting, dose weight, unblur, dose fractionated
   screen: >-
     screen grid, screen cryo, screening, triage, qc, rank, worth, usable, broken, cracked, torn, dry, contaminated,
@@ -191,7 +193,7 @@ concepts:
   integrity: >-
     verify, tamper, tampered, altered, alter, modified, edited, manipulated, doctored, forged, fake, faked,
     falsified, authentic, authenticity, genuine, intact, integrity, corrupt, untouched, unchanged,
-    unmodified, checksum, hash, messed with, fiddled, been changed, anyone change, anybody change,
+    unmodified, checksum, hash, messed with, fiddled, been changed, anyone change, anyone fiddle, anybody change,
     someone change, somebody change, nobody change, original, legit, fraud, meddled, touched, trust file, trust data, trust it, photoshopped
   signature: signature, signed, sign, signer, seal, sealed, who made, who created, who produced, vouch, key
   provenance: >-

@@ -8,9 +8,10 @@ from scripts.benchmarks.harness import Row
 
 def run(folder):
     names = [skill.name for skill in all_skills()]
-    asked = held_out(names)
-    found = [[skill["name"] for skill in search_skills(text)["skills"]] for text, _ in asked]
-    for top in (1, 3):
-        right = sum(name in each[:top] for (_, name), each in zip(asked, found, strict=True))
-        label = f"{len(asked)} held-out requests, {len(names)} skills: right in the first {top}"
-        yield Row(label, 100 * right / len(asked), "%")
+    for wording, file in (("plain", "requests.yaml"), ("oblique", "requests_oblique.yaml")):
+        asked = held_out(names, file)
+        found = [[skill["name"] for skill in search_skills(text)["skills"]] for text, _ in asked]
+        for top in (1, 3):
+            right = sum(name in each[:top] for (_, name), each in zip(asked, found, strict=True))
+            label = f"{len(asked)} {wording} held-out requests: right in the first {top}"
+            yield Row(label, 100 * right / len(asked), "%")
