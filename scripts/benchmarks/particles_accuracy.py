@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 import nuscope
-from fixtures.particles import SCENES, discs, f1_score, instance_f1, spheres
+from fixtures.particles import LOOKS, SCENES, balls, discs, f1_score, instance_f1, spheres
+from nuscope.analyze.sizing.kernels.segmentation import segment
 from scripts.benchmarks.harness import Row
 
 _HARDER = {
@@ -40,6 +41,25 @@ def _scenes():
         truth = 20 * np.exp(0.2 * z)
         covered = [values[name].ci95[0] <= truth <= values[name].ci95[1] for values in results]
         yield Row(f"coverage of the interval of {name}, 300 scenes", 100 * np.mean(covered), "%")
+
+
+def _looks():
+    """Against each scene's own median, which leaves sampling out of it."""
+    rng = np.random.default_rng(15)
+    for look in LOOKS:
+        errors, covered = [], []
+        for seed in rng.integers(10**6, size=20):
+            diameter = rng.uniform(12, 60)
+            blur, noise = rng.uniform(0.6, 0.6 + diameter / 25), rng.uniform(0.02, 0.2)
+            halo, touching = rng.choice([-0.3, 0, 0, 0.3]), rng.choice([0, 0.3])
+            truth = balls(seed, look, int(12 * diameter), diameter, blur, noise, halo, touching)
+            found = segment(truth.image, (1, 1), "auto", None, True)
+            areas, true = np.bincount(found.labels.ravel())[1:], np.median(truth.diameters)
+            errors.append(np.median(2 * np.sqrt(areas[areas >= 5] / np.pi)) / true - 1)
+            covered.append(abs(errors[-1]) < np.hypot(0.2 / true, found.outline_error))
+        yield Row(f"{look}: mean error of the median diameter", 100 * np.mean(errors), "%")
+        yield Row("the worst of 20 scenes", 100 * max(errors, key=abs), "%")
+        yield Row("within the interval's share for the outline", 100 * np.mean(covered), "%")
 
 
 def _volumes():
@@ -79,4 +99,5 @@ def run(folder):
     if corpus := os.environ.get("NUSCOPE_CORPUS"):
         yield from _real(Path(corpus, "science/particles"))
     yield from _scenes()
+    yield from _looks()
     yield from _volumes()

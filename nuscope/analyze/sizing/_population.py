@@ -53,22 +53,28 @@ class Population:
     def new_labels(self) -> np.ndarray:
         return np.cumsum(self.kept) * self.kept
 
-    def sizes(self, whole_diameters: np.ndarray, unit: str, pixel: float) -> dict[str, Value]:
+    def sizes(
+        self, whole_diameters: np.ndarray, unit: str, pixel: float, outline_error: float
+    ) -> dict[str, Value]:
+        """`outline_error` bounds the error that the diameters share, relative to them."""
         sizes = {}
         for percent in (10, 50, 90):
             sizes[f"d{percent}"] = Value(None, unit)
             if len(whole_diameters):
                 value, *ends = size_quantile(whole_diameters, self.weights, percent / 100)
-                below, above = (math.hypot(end - value, _EDGE_ERROR_PX * pixel) for end in ends)
+                shared = math.hypot(_EDGE_ERROR_PX * pixel, outline_error * value)
+                below, above = (math.hypot(end - value, shared) for end in ends)
                 sizes[f"d{percent}"] = Value(value, unit, (max(value - below, 0), value + above))
         return sizes
 
-    def fraction(self) -> Value:
+    def fraction(self, outline_error: float) -> Value:
         """The covered share of the field, cut particles included."""
         shares = self.shares[self.real]
         covered = min(float(shares.sum()), 1.0)
         samples = covered / float(np.sum(shares**2)) if covered else math.inf
-        return Value(covered, None, wilson_interval(covered, samples))
+        low, high = wilson_interval(covered, samples)
+        below, above = (math.hypot(e - covered, 2 * outline_error * covered) for e in (low, high))
+        return Value(covered, None, (max(covered - below, 0), min(covered + above, 1)))
 
     def corrected_count(self) -> Value:
         mean_weight = float(self.weights.mean()) if len(self.weights) else 1.0

@@ -55,9 +55,11 @@ def particles(
 
     Particles were outlined at half their height above the background and parted at their necks.
     In images that this did not plainly explain, a small network trained on simulated micrographs
-    found them. Size quantiles are by number, of the equivalent diameters of whole particles, with
-    Miles–Lantuéjoul weights for those lost at the border. Intervals cover sampling and the
-    outline, but not the error of the pixel size or particles that were missed.
+    found them. With the methods auto and network, the outlines of an image were then moved to the
+    edge of the blurred disc or sphere that best fitted the grey levels across them. Size quantiles
+    are by number, of the equivalent diameters of whole particles, with Miles–Lantuéjoul weights
+    for those lost at the border. Intervals cover sampling and the outline, but not the error of
+    the pixel size or particles that were missed.
     """
     step, unit = spacing(data.axes)
     _check_size(data, step, unit)
@@ -72,8 +74,11 @@ def particles(
 
     count, diameters = population.count, measures["eq_diameter"][population.whole[population.kept]]
     values = {"count": Value(count, None, poisson_interval(count))}
-    values |= population.sizes(diameters, unit, math.prod(step) ** (1 / len(step)))
-    values["area_fraction" if flat else "volume_fraction"] = population.fraction()
+    pixel = math.prod(step) ** (1 / len(step))
+    values |= population.sizes(diameters, unit, pixel, found.outline_error)
+    values["area_fraction" if flat else "volume_fraction"] = population.fraction(
+        found.outline_error
+    )
     values["count_corrected"] = population.corrected_count()
     values["reliability"] = Value(found.reliability)
     suffixes = {"area": f"_{unit}2", "volume": f"_{unit}3", "orientation": "_deg"}

@@ -5,7 +5,7 @@ from scipy import ndimage
 
 import nuscope
 from fixtures.micrographs import micrograph
-from fixtures.particles import SCENES, discs, f1_score, instance_f1
+from fixtures.particles import SCENES, balls, discs, f1_score, instance_f1
 from nuscope.analyze import particles
 from nuscope.model.errors import Declined, MissingInput
 
@@ -29,6 +29,20 @@ def test_a_blank_frame_has_none(dataset, scene):
 def test_coarse_grain_has_none(dataset, grain):
     film = ndimage.gaussian_filter(np.random.default_rng(grain).normal(size=(256, 256)), grain)
     assert particles(dataset(film)).rows == 0
+
+
+@pytest.mark.parametrize("look", ["flat", "thin spheres", "absorbing spheres", "bright rims"])
+def test_outlines_lie_on_the_edge_whatever_the_profile(dataset, look):
+    truth = balls(41, look, 320, 26, touching=0.3)
+    found = particles(dataset(truth.image)).table["eq_diameter_nm"]
+    shares = (0.1, 0.5, 0.9)
+    assert np.quantile(found, shares) == pytest.approx(np.quantile(truth.diameters, shares), 0.03)
+
+
+def test_the_method_half_height_stays_at_half_the_height(dataset):
+    truth = balls(41, "thin spheres", 320, 26)
+    found = particles(dataset(truth.image), "half_height").table["eq_diameter_nm"]
+    assert np.median(found) / np.median(truth.diameters) == pytest.approx(0.88, abs=0.02)
 
 
 def test_lettering_is_no_particle(dataset):

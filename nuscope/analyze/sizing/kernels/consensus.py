@@ -13,7 +13,8 @@ _SUPPORT, _VIEW_TRUST, _COARSENESS, _STRAY = 0.4, 0.6, 0.5, 0.05
 _EVEN_ODDS, _ODDS_WIDTH = 0.62, 0.09
 _RIVAL_OVERLAP = 0.3
 _CANVAS_PIXELS = 1 << 20
-_SAME_OUTLINE = 0.72
+_SAME_PARTICLE = 0.72
+_OUTLINE_ERROR_PX, _OUTLINE_ERROR = 0.6, 0.025  # of the network, in pixels and in radii
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,8 @@ def _best_first(scores: np.ndarray, overlaps: Overlaps, least: float) -> np.ndar
 def with_exact_outlines(labels: np.ndarray, exact: np.ndarray, sure: np.ndarray) -> np.ndarray:
     """`labels`, with regions of `exact` in place of those that are nearly the same.
 
-    Regions of `exact` that are `sure` are taken in any case, unless `labels` divides them.
+    Regions of `exact` that are `sure` are also taken where `labels` has them wrong, unless it
+    divides them. An outline that strays from its match cuts through texture, and is left.
     """
     overlaps = Overlaps.of([labels, exact])
     first = overlaps.starts[1]
@@ -93,7 +95,9 @@ def with_exact_outlines(labels: np.ndarray, exact: np.ndarray, sure: np.ndarray)
     own, other = overlaps.one[ours], overlaps.other[ours] - first
     share = overlaps.shared[ours] / overlaps.area[own]
     taken = sure & (np.bincount(other[share > 0.6], minlength=len(sure)) < 2)
-    taken[other[overlaps.iou[ours] > _SAME_OUTLINE]] = True
+    iou, radius = overlaps.iou[ours], np.sqrt(overlaps.area[own] / np.pi)
+    near = iou > 1 - 2 * (_OUTLINE_ERROR_PX / radius + _OUTLINE_ERROR)
+    taken[other[iou > _SAME_PARTICLE]] = near[iou > _SAME_PARTICLE]
     left = np.bincount(own, share * taken[other], first) < 0.35
     replaced = ((first + np.arange(len(taken))) * taken).astype(np.int32).take(exact)
     remaining = (np.arange(first) * left).astype(np.int32).take(labels)

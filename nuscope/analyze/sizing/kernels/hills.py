@@ -36,9 +36,7 @@ def _climb(
         np.maximum(steepest, slope, out=steepest)
     index = np.zeros(flat.size, np.int32)
     index[where] = np.arange(len(where))
-    uphill = index[where + step].astype(np.intp)
-    while not np.array_equal(further := uphill[uphill], uphill):
-        uphill = further
+    uphill = _ends(index[where + step].astype(np.intp))
     return (np.cumsum(step == 0) - 1)[uphill], here[step == 0]
 
 
@@ -65,8 +63,20 @@ def _merge(
             parent[node] = node = parent[parent[node]]
         return node
 
-    for pair, saddle in zip(pairs[highest].tolist(), saddles[highest].tolist(), strict=True):
-        lower, upper = sorted(map(root, divmod(pair, len(tops))), key=tops.__getitem__)
-        if joins(tops[lower], saddle):
-            parent[lower] = upper
-    return np.array([root(node) for node in range(len(tops))])
+    ones, others = np.divmod(pairs[highest], len(tops))
+    for one, other, saddle in zip(
+        ones.tolist(), others.tolist(), saddles[highest].tolist(), strict=True
+    ):
+        first, second = root(one), root(other)
+        if first != second:
+            lower, upper = (first, second) if tops[first] <= tops[second] else (second, first)
+            if joins(tops[lower], saddle):
+                parent[lower] = upper
+    return _ends(np.array(parent))
+
+
+def _ends(leads_to: np.ndarray) -> np.ndarray:
+    """Where following each index leads at last."""
+    while not np.array_equal(further := leads_to[leads_to], leads_to):
+        leads_to = further
+    return leads_to

@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from nuscope.analyze.kernels.levels import median
+
 WEIGHTS = Path(__file__).with_name("network.npz")
 WIDTHS = (16, 32, 48, 64, 64)
 _CELL = 2 ** len(WIDTHS)
@@ -17,7 +19,7 @@ _CELL = 2 ** len(WIDTHS)
 
 def standardised(image: np.ndarray) -> np.ndarray:
     """The network's input, which is the same for any offset and gain."""
-    return np.arcsinh((image - np.median(image[::2, ::2])) / (image.std() + 1e-12))
+    return np.arcsinh((image - median(image[::2, ::2])) / (image.std() + 1e-12))
 
 
 def wiring(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from nuscope.analyze.kernels.levels import median
 from nuscope.analyze.sizing.kernels.scene import Scene
 from nuscope.analyze.sizing.kernels.shapes import Runs
 
@@ -57,7 +58,7 @@ def _explained(labels: np.ndarray, scene: Scene) -> bool:
         scene.height[::stride, ::stride],
     )
     near = cv2.dilate(covered, np.ones((2 * round((2 + 2 * scene.smoothing_px) / stride) + 1,) * 2))
-    limit = max(0.3 * scene.contrast, 4.5 * float(np.median(scene.noise)))
+    limit = max(0.3 * scene.contrast, 4.5 * median(scene.noise))
     standing = np.count_nonzero((np.abs(height) > limit) & (near == 0))
     return bool(standing < _MOST_UNEXPLAINED * np.count_nonzero(covered))
 

@@ -5,7 +5,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from nuscope.analyze.kernels.levels import least_squares, otsu_level, polynomial_basis, robust_sigma
+from nuscope.analyze.kernels.levels import (
+    least_squares,
+    median,
+    otsu_level,
+    polynomial_basis,
+    robust_sigma,
+)
 
 _SAMPLES = 128
 _SMOOTHING_PX = (0.7, 1.1, 1.6, 2.3, 3.2)
@@ -29,7 +35,7 @@ class Scene:
 
     @property
     def clarity(self) -> float:
-        return self.contrast / float(np.median(self.noise))
+        return self.contrast / median(self.noise)
 
 
 def survey(image: np.ndarray, dark: bool | None, least_noise: float) -> Scene:
@@ -96,7 +102,7 @@ def _two_surfaces(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
                 break
         fits.append((float(np.std(values - np.where(bright, high, low))), terms, low, high))
     scatter, _, low, high = min(fits)
-    bimodal = bool(np.median(high - low) > 3.8 * scatter)
+    bimodal = bool(median(high - low) > 3.8 * scatter)
     return low.reshape(sample.shape), high.reshape(sample.shape), bimodal
 
 
@@ -106,7 +112,7 @@ def _particles_are_dark(
     middle = (low + high) / 2
     if not bimodal:
         rest = sample - middle
-        rest -= np.median(rest)
+        rest -= median(rest)
         # The longer tail; the full image's extremes speak for particles that the points missed.
         skew = np.mean(rest**3) / (np.std(rest) ** 3 or 1)
         if abs(skew) > 0.15:
@@ -135,10 +141,10 @@ def _background(
     grow = np.ones((2 * round(reach) + 1,) * 2, np.uint8)
     span = max(sample.shape) / 20
     rest = sample - background
-    clear = rest <= max(otsu_level(rest), np.median(rest))
+    clear = rest <= max(otsu_level(rest), median(rest))
     for _ in range(4):
         noise = max(robust_sigma(rest[clear]), least_noise)
-        rest -= np.median(rest[clear])
+        rest -= median(rest[clear])
         limit = max(2.8 * noise, 0.2 * _contrast(rest, noise))
         covered = np.abs(rest) > limit  # cracks and pits are no background either
         clear = cv2.dilate(covered.view(np.uint8), grow) == 0
@@ -156,7 +162,7 @@ def _background(
     levels = [background[clear][third].mean() for third in thirds]
     scatters = [max(robust_sigma(rest[clear][third]), floor) for third in thirds]
     noises = np.interp(background, levels, scatters)
-    return background, noises, _contrast(rest, float(np.median(noises)))
+    return background, noises, _contrast(rest, median(noises))
 
 
 def _contrast(rest: np.ndarray, noise: float) -> float:

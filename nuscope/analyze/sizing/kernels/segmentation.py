@@ -1,13 +1,14 @@
 """From an image to labelled particles."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from nuscope.analyze.kernels.levels import otsu_level
 from nuscope.analyze.sizing.kernels.consensus import agree, with_exact_outlines
+from nuscope.analyze.sizing.kernels.edges import move_to_edges
 from nuscope.analyze.sizing.kernels.outlines import half_height_outlines
 from nuscope.analyze.sizing.kernels.plainness import Plainness, is_featureless, plainness
 from nuscope.analyze.sizing.kernels.scene import Scene, survey
@@ -22,12 +23,14 @@ _CONVINCING_SCORE, _CONVINCING_CLARITY = 0.95, 8.0
 @dataclass(frozen=True)
 class Segmentation:
     """`method` is the one that was used. Where they were measured, `clarity` is the particles'
-    contrast over the noise, and `reliability` the F1 score to expect."""
+    contrast over the noise, and `reliability` the F1 score to expect. `outline_error` is a
+    95 % bound of the error that all diameters may share, as a share of them."""
 
     labels: np.ndarray
     method: str
     clarity: float | None = None
     reliability: float | None = None
+    outline_error: float = 0.0
 
 
 def segment(
@@ -54,6 +57,8 @@ def segment(
         found = Segmentation(labels, method, scene.clarity or None)
     else:
         found = _outlined(values, survey(values, dark, least_noise), method, dark)
+        if method != "half_height":
+            found = replace(found, outline_error=move_to_edges(found.labels, values))
     labels = found.labels
     if not separate:
         labels = cv2.connectedComponents((labels > 0).view(np.uint8), connectivity=4)[1]
@@ -61,7 +66,7 @@ def segment(
         labels = cv2.resize(labels, image.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
     if method == "labels":
         labels *= image > 0  # holes were filled only to find the necks
-    return Segmentation(labels, found.method, found.clarity, found.reliability)
+    return replace(found, labels=labels)
 
 
 def _outlined(values: np.ndarray, scene: Scene, method: str, dark: bool | None) -> Segmentation:

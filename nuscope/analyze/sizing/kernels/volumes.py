@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy import ndimage
 
-from nuscope.analyze.kernels.levels import otsu_level, robust_sigma
+from nuscope.analyze.kernels.levels import median, otsu_level, robust_sigma
 from nuscope.analyze.sizing.kernels.hills import label_hills
 from nuscope.analyze.sizing.kernels.splitting import no_neck
 from nuscope.model.caller import progress
@@ -41,10 +41,10 @@ def _levels(volume: np.ndarray, dark: bool | None) -> tuple[float, float, float]
         dark = bool(np.mean((sample - sample.mean()) ** 3, dtype=float) < 0)
     sample = -sample if dark else sample
     below = sample[sample <= otsu_level(sample)]
-    ground, noise = float(np.median(below)), robust_sigma(below)
-    if len(below) < 0.7 * len(sample) and np.median(sample) - ground < 1.5 * noise:
+    ground, noise = median(below), robust_sigma(below)
+    if len(below) < 0.7 * len(sample) and median(sample) - ground < 1.5 * noise:
         # Otsu's level has cut through the ground itself: particles are few, or absent.
-        ground, noise = float(np.median(sample)), robust_sigma(sample)
+        ground, noise = median(sample), robust_sigma(sample)
     standing = sample[sample > ground + 4 * noise] - ground
     if len(standing) < 3e-4 * len(sample):
         return 0.0, 0.0, noise
