@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import rsciio
+import rsciio.utils.file
 
 from nuscope.io.colour import planes_of_fields
 from nuscope.io.formats import Contents, format_of
@@ -20,6 +21,14 @@ from nuscope.io.text import label
 from nuscope.model.arrays import LAZY_BYTES, Array
 from nuscope.model.dataset import Dataset
 
+
+def _memmap_distributed(*ordered: Any, **named: Any) -> Any:
+    return rsciio.utils.file.__getattr__("memmap_distributed")(*ordered, **named)
+
+
+# Plugins ask for this function as they are imported, and so for dask, which takes 0.6 s and which
+# only lazy reading needs. Our stand-in asks for it when it is called.
+rsciio.utils.file.memmap_distributed = _memmap_distributed
 rsciio.set_log_level("CRITICAL")
 
 

@@ -19,8 +19,8 @@ from nuscope.model.caller import current, locate
 from nuscope.model.errors import Refused, Unreadable
 from nuscope.seal.opening import open_hdf5
 
-# Lazy reading needs dask, which takes longer to import than a small file takes to read.
-_EAGER_BYTES = 32 << 20
+# Lazy reading needs dask, which takes longer to import than a file of this size takes to read.
+_EAGER_BYTES = 128 << 20
 _PACKED_EAGER_BYTES = 2 << 20
 _NEVER_LAZY = (".spx", ".elid", ".spc", ".eds", ".img", ".map")
 _PACKED = (".bcf", ".pts")
