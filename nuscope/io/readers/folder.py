@@ -19,6 +19,7 @@ from nuscope.model.dataset import Axis, Dataset
 from nuscope.model.errors import Unreadable
 
 MAX_SLICES = 100_000
+_EAGER_BYTES = 32 << 20  # below this, reading each header again costs more than the pixels
 _SLICE_READERS = ("tiff", "picture", "npy", "mrc", "rosetta")
 _NUMBER = re.compile(r"(\d+)")
 
@@ -112,6 +113,7 @@ def _volume(files: list[Path]) -> tuple[Dataset, list[Path]]:
     """Check every slice's header against the first, keeping none of them open."""
     first, sidecars = _slice(files[0])
     types = {first.data.dtype}
+    kept = [first.array] if first.data.nbytes * len(files) <= _EAGER_BYTES else []
     plane, warnings = first.axes, first.warnings
     for at, file in enumerate(files[1:], 1):
         progress(at, len(files), "checking slices")
@@ -123,12 +125,14 @@ def _volume(files: list[Path]) -> tuple[Dataset, list[Path]]:
                 f"{file.name} has the size {image.shape}, and {files[0].name} {first.shape}.",
                 "Crop the slices to one size, or move that file out of the folder.",
             )
+        if kept:
+            kept.append(image.array)
         if plane is first.axes and not all(map(_same_scale, image.axes, first.axes)):
             plane = tuple(Axis(axis.name, axis.size) for axis in first.axes)
             warnings += (f"{file.name} and {files[0].name} differ in pixel size; neither is used.",)
 
     def block(start: int, stop: int) -> np.ndarray:
-        return np.stack([_slice(file)[0].array for file in files[start:stop]])
+        return np.stack(kept[start:stop] or [_slice(file)[0].array for file in files[start:stop]])
 
     values = by_frames((len(files), *first.shape), np.result_type(*types), block)
     axes = (Axis("z", len(files)), *plane)
