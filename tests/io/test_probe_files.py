@@ -71,3 +71,11 @@ def test_an_uncalibrated_asylum_sensor_is_not_in_nm(tmp_path, monkeypatch):
     (tmp_path / "a.ibw").write_bytes(b"a wave")
     height, sensor = nuscope.load_all(tmp_path / "a.ibw")
     assert (height.unit, sensor.unit) == ("nm", None) and "not in nm" in sensor.warnings[0]
+
+
+def test_a_gwyddion_file_with_a_long_text(tmp_path):
+    notes = {"log": "é" * 100_000, "tip": "sharp"}
+    container = GwyContainer({"/0/meta": GwyContainer(notes), "/0/data": GwyDataField(HEIGHTS_NM)})
+    container.tofile(str(tmp_path / "a.gwy"))
+    scan = nuscope.load(tmp_path / "a.gwy")
+    assert scan.vendor == notes and np.array_equal(scan.array, HEIGHTS_NM)
