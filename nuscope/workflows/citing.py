@@ -5,13 +5,15 @@ from typing import Any
 
 from nuscope.model.caller import PathLike, current
 from nuscope.model.errors import InvalidArgument, Refused, WriteFailed
-from nuscope.publish.datacite.record import Record, Wishes, build_record
+from nuscope.publish.datacite.record import Record, Wishes, build_record, doi_suffix
 from nuscope.publish.datacite.settings import TEST_SERVICE, Settings
 from nuscope.publish.datacite.xml import to_xml
 from nuscope.publish.subject import Subject
 from nuscope.workflows.reporting import methods_of
 
 _METHODS_GIVEN = 3
+_ONLY_A_TEST = "This DOI is of DataCite's test service, and will never resolve."
+_ONLY_A_DRAFT = "This DOI was made as a draft, and resolves only once a person has published it."
 
 
 def cite(
@@ -31,6 +33,8 @@ def cite(
     settings = Settings.load()
     record = build_record(subjects, wishes, settings, " ".join(methods[:_METHODS_GIVEN]))
     drafted = {"draft": _draft(record, subjects, settings, confirm_draft)} if confirm_draft else {}
+    if not drafted:
+        _recall_doi(record, subjects[0])
     return (
         {"metadata": record.attributes}
         | ({"xml": to_xml(record.attributes)} if format == "xml" else {})
@@ -41,6 +45,16 @@ def cite(
         }
         | drafted
     )
+
+
+def _recall_doi(record: Record, subject: Subject) -> None:
+    """Use the DOI that a trusted person drafted for just these files, a real one before a test."""
+    ending = f"/{doi_suffix(record.attributes)}"
+    said = [signer.signature for signer in subject.report.dois if signer.trusted]
+    if fitting := [each for each in reversed(said) if str(each.doi).endswith(ending)]:
+        best = min(fitting, key=lambda each: each.service == TEST_SERVICE)
+        record.attributes = {"doi": best.doi} | record.attributes
+        record.warnings.append(_ONLY_A_TEST if best.service == TEST_SERVICE else _ONLY_A_DRAFT)
 
 
 def _draft(
@@ -58,7 +72,9 @@ def _draft(
     for subject in subjects:
         require_signable(subject.report)
     title, doi = record.attributes["titles"][0]["title"], client.doi_for(record.attributes)
-    confirm(f"Create the draft {doi} for “{title}” at {client.service}?")
+    # A draft's record cannot be changed from here, so now is the time to fill its gaps.
+    gaps = "".join(f"missing: {question}\n" for question in record.questions)
+    confirm(f"{gaps}Create the draft {doi} for “{title}” at {client.service}?")
     draft = client.create(record.attributes)
     record.attributes = {"doi": draft.doi} | record.attributes
     if not draft.created:
@@ -66,7 +82,7 @@ def _draft(
             f"{doi} existed already ({draft.state}); its record was not changed."
         )
     if draft.service == TEST_SERVICE:
-        record.warnings.append("This DOI is of DataCite's test service, and will never resolve.")
+        record.warnings.append(_ONLY_A_TEST)
     for subject in subjects:
         try:
             attach_doi(subject.path, identity, draft.doi, draft.service)

@@ -122,6 +122,13 @@ def test_a_retry_makes_no_duplicate(sealed, service, cli, script, taken):
     assert PASSWORD.encode() not in sealed.read_bytes()
 
 
+def test_a_later_citation_of_the_same_files_has_the_doi(sealed, service, cli, dataset):
+    doi = cli("cite", sealed, "--title", "T", "--draft", "--yes")[1]["draft"]["doi"]
+    assert cli("cite", sealed, "--title", "T")[1]["citation"].endswith(f"https://doi.org/{doi}")
+    other = nuscope.save(dataset(np.eye(3)), sealed.with_name("b.h5"))
+    assert "doi" not in cli("cite", sealed, other, "--title", "T")[1]["metadata"]
+
+
 @pytest.mark.parametrize("script", [[422], [409], [429] * 4, [302], ["findable"]])
 def test_a_refusal_attaches_nothing(sealed, service, cli, script):
     service.script = script

@@ -1,7 +1,6 @@
 """Creating a draft DOI. There is no PUT and no `event`, so nothing can be published or changed."""
 
 import base64
-import hashlib
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -12,12 +11,11 @@ import requests
 from nuscope.model.errors import MissingInput, ServiceFailed
 from nuscope.publish import remote
 from nuscope.publish.config import settings_file
-from nuscope.publish.datacite.record import SEAL_ID
+from nuscope.publish.datacite.record import doi_suffix
 from nuscope.publish.datacite.settings import Account
 
 PASSWORD_VARIABLE = "NUSCOPE_DATACITE_PASSWORD"
 _RETRIES = 3
-_SUFFIX_DIGITS = 20
 _JSON_API = "application/vnd.api+json"
 # Only these are sent. `event`, which makes a DOI permanent, is not among them.
 _SENT = (
@@ -72,9 +70,7 @@ class DraftClient:
         return self.account.url.rstrip("/")
 
     def doi_for(self, attributes: Mapping[str, Any]) -> str:
-        """The same seals always get the same DOI, so that a retry makes no duplicate."""
-        digest = hashlib.sha256("".join(_seal_ids(attributes)).encode()).hexdigest()
-        return f"{self.account.prefix}/nuscope.{digest[:_SUFFIX_DIGITS]}"
+        return f"{self.account.prefix}/{doi_suffix(attributes)}"
 
     def create(self, attributes: Mapping[str, Any]) -> Draft:
         doi = self.doi_for(attributes)
@@ -90,7 +86,7 @@ class DraftClient:
             return Draft(doi, self.service, "draft", True)
         if reply.status_code in (409, 422):
             earlier = _attributes(self._ask("GET", f"/dois/{doi}"))
-            if _seal_ids(earlier) == _seal_ids(attributes):
+            if doi_suffix(earlier) == doi_suffix(attributes):
                 return Draft(doi, self.service, self._quoted(earlier.get("state")), False)
         raise self._refusal(reply)
 
@@ -143,11 +139,3 @@ def _attributes(reply: requests.Response) -> dict[str, Any]:
     data = _document(reply).get("data")
     attributes = data.get("attributes") if isinstance(data, dict) else None
     return attributes if isinstance(attributes, dict) else {}
-
-
-def _seal_ids(attributes: Mapping[str, Any]) -> list[str]:
-    return sorted(
-        str(entry.get("alternateIdentifier"))
-        for entry in attributes.get("alternateIdentifiers") or ()
-        if isinstance(entry, dict) and entry.get("alternateIdentifierType") == SEAL_ID
-    )

@@ -1,7 +1,8 @@
 """The DataCite record of sealed files, in the JSON of DataCite's REST API."""
 
+import hashlib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
@@ -20,6 +21,7 @@ _AUTHORS = (AUTHOR, "co-author", "coauthor", "creator")
 _CONTRIBUTORS = {"supervisor": "Supervisor", "pi": "ProjectLeader", "operator": "DataCollector"}
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _SOURCES_NAMED = 20
+_SUFFIX_DIGITS = 20
 
 Json = dict[str, Any]
 
@@ -95,6 +97,16 @@ def build_record(
     record.attributes = _clean({key: value for key, value in attributes.items() if value})
     record.warnings = _distinct(record.warnings)
     return record
+
+
+def doi_suffix(attributes: Mapping[str, Any]) -> str:
+    """The same seals always get the same DOI, so that a retry makes no duplicate."""
+    seal_ids = sorted(
+        str(entry.get("alternateIdentifier"))
+        for entry in attributes.get("alternateIdentifiers") or ()
+        if isinstance(entry, dict) and entry.get("alternateIdentifierType") == SEAL_ID
+    )
+    return f"nuscope.{hashlib.sha256(''.join(seal_ids).encode()).hexdigest()[:_SUFFIX_DIGITS]}"
 
 
 def _require(**given: Any) -> None:
