@@ -22,7 +22,6 @@ from nuscope.workflows.past.records import read_record
 SMALL_INDEX = 2000
 RESCAN_S = 300.0
 _CLOCK_TICK_S = 2.0  # the coarsest file system's
-_COMMIT_EVERY = 200
 
 
 def index_file(roots: Sequence[Path]) -> Path:
@@ -105,6 +104,5 @@ def _scan(index: Index, folder: str) -> list[str]:
         if held.get(place) != stamp and is_data_file(Path(place)):
             progress(number, len(stamps), f"indexing {os.path.basename(folder)}")
             index.put(replace(read_record(Path(place)), where=place), folder, stamp)
-            if number % _COMMIT_EVERY == 0:
-                index.db.commit()
+            index.db.commit()  # a search that is cancelled keeps what it has read
     return children

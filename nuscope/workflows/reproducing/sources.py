@@ -34,8 +34,8 @@ class Sources:
         for root in self.roots:
             if root.is_dir():
                 for file in files_under(root):
-                    above = (at for at in file.parents if at.is_relative_to(root))
-                    paths |= dict.fromkeys((file, *above))
+                    while file not in paths and file.is_relative_to(root):  # and its folders
+                        paths[file], file = None, file.parent
             else:
                 paths[root] = None
         return [path for path in paths if path != self._checked]
@@ -48,6 +48,8 @@ class Sources:
         return named
 
     def _likely_first(self, name: Path) -> Iterator[Path]:
+        # Where it usually is, before a walk through what may be a whole home folder.
+        yield from filter(os.path.isfile, (root / name.name for root in self.roots))
         yield from self._by_name.get(name.name, ())
         yield from sorted(self._paths, key=lambda path: path.suffix != name.suffix)
 

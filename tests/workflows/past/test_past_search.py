@@ -1,5 +1,6 @@
 import asyncio
 import os
+import threading
 
 import numpy as np
 import pytest
@@ -8,8 +9,12 @@ from fastmcp import Client
 import nuscope
 from nuscope import Metadata
 from nuscope.instruments.connection import connect
+from nuscope.model.caller import calling
+from nuscope.model.errors import Cancelled
 from nuscope.server import build_server
 from nuscope.workflows.past import scanning
+from nuscope.workflows.past.query import Query
+from nuscope.workflows.past.searching import search
 
 
 @pytest.fixture
@@ -107,3 +112,13 @@ def test_an_earlier_series_guides_the_next(tmp_path, identity):
     (match,) = asyncio.run(at_the_microscope(again))["matches"]
     new, old = nuscope.load(match["file"]), nuscope.load(earlier["file"])
     assert match["file"] != earlier["file"] and new.axes == old.axes and new.metadata.dwell_us == 5
+
+
+def test_a_cancelled_search_keeps_what_it_has_read(tmp_path):
+    for name in "abc":
+        np.save(tmp_path / f"{name}.npy", np.eye(4))
+    cancel, read = threading.Event(), []
+    with calling(cancel=cancel, on_progress=lambda *_: cancel.set()), pytest.raises(Cancelled):
+        search([tmp_path], Query())
+    with calling(on_progress=lambda *report: read.append(report)):
+        assert (search([tmp_path], Query())["count"], len(read)) == (3, 2)
