@@ -16,6 +16,7 @@ from PIL import Image
 
 from nuscope import __version__
 from nuscope.model.threads import ordered_map
+from nuscope.publish.wording import number
 from nuscope.registry.index import build_index
 from nuscope.registry.search import SearchIndex
 from nuscope.registry.skill import all_skills
@@ -58,7 +59,7 @@ def _write_pages(skills, entries, out):
     pages = Environment(
         loader=FileSystemLoader(TEMPLATES), autoescape=True, undefined=StrictUndefined
     )
-    pages.filters["shown"] = _shown
+    pages.filters["shown"] = lambda value: number(value, 6) or "none"
     figures = {path.parent.name for path in out.glob("skills/*/figure.png")}
     pages.globals |= {"version": __version__, "figures": figures}
     techniques = {name for entry in entries for name in entry["technique"]} - {"any"}
@@ -77,14 +78,6 @@ def _write_pages(skills, entries, out):
             root="../../", skill=entry, sections=sections
         )
         page.dump(str(out / "skills" / skill.name / "index.html"))
-
-
-def _shown(value):
-    if isinstance(value, list):
-        return ", ".join(map(_shown, value)) or "none"
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return f"{value:.6g}" if isinstance(value, float) else str(value)
 
 
 def _phrase_scores(skills):

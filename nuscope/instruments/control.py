@@ -37,7 +37,10 @@ class Control:
         self.approvals = Approvals(records)
         # A simulator that starts anew is another instrument; real hardware is the same one.
         self.latch = Latch(records / f"{connection if driver.ephemeral else 'hardware'}.stopped")
-        ledger = Ledger(None if driver.ephemeral else records / FILE_NAME, profile.sample or "")
+        ledger = Ledger(
+            None if driver.ephemeral else records / FILE_NAME,
+            (profile.sample or "").strip().casefold(),
+        )
         self.budgets = Budgets(profile.budgets, self.description.dose_unit, ledger)
         self.cancel = Event()
         self.busy_with: str | None = None

@@ -1,12 +1,12 @@
 """What a driver supplies. Limits, approval, logging and procedures are none of its business."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from threading import Event
 from time import monotonic
-from typing import Literal
+from typing import Any, Literal
 
 from nuscope.model.dataset import Dataset
 from nuscope.model.errors import Cancelled
@@ -50,6 +50,14 @@ class Parameter:
         if isinstance(one, float | int) and isinstance(other, float | int):
             return abs(one - other) <= max(self.tolerance, self.precision * abs(other))
         return one == other
+
+
+def adapted(
+    common: Iterable[Parameter], /, *without: str, **changes: Mapping[str, Any]
+) -> tuple[Parameter, ...]:
+    """A family's parameters for one of its instruments: less some, and with fields changed."""
+    kept = (parameter for parameter in common if parameter.name not in without)
+    return tuple(replace(parameter, **changes.get(parameter.name, {})) for parameter in kept)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,15 @@ from scripts.benchmarks.harness import Row
 CALLS = {
     "skill search": ("skills_search", {"query": "how larg are the grains of my powdr"}),
     "particles of a 256² image": ("nuscope_analyze", {"path": "sem.tif", "op": "particles"}),
+    "preview of a 256² image": ("nuscope_preview", {"path": "sem.tif"}),
 }
+THINKING_S = 2.5  # an agent's, before its next call
+BARE_SERVER = """
+import fastmcp
+server = fastmcp.FastMCP("bare")
+server.tool(lambda: {}, name="nothing")
+server.run(show_banner=False, log_level="WARNING")
+"""
 
 
 async def _timed(client, tool, arguments):
@@ -25,20 +33,31 @@ async def _timed(client, tool, arguments):
     return time.perf_counter() - start
 
 
-async def _session(folder):
-    words = ["-m", "nuscope", "serve", "--root", str(folder)]
+def _client(folder, *words):
     environment = dict(os.environ, NUSCOPE_HOME=str(folder / "home"))
+    environment["FASTMCP_CHECK_FOR_UPDATES"] = "off"
+    return Client(StdioTransport(sys.executable, list(words), environment, keep_alive=False))
+
+
+async def _session(folder):
     start = time.perf_counter()
-    async with Client(
-        StdioTransport(sys.executable, words, environment, keep_alive=False)
-    ) as client:
+    async with _client(folder, "-c", BARE_SERVER) as client:
+        await client.call_tool("nothing")
+        bare = time.perf_counter() - start
+        empty = min([await _timed(client, "nothing", {}) for _ in range(10)])
+    start = time.perf_counter()
+    async with _client(folder, "-m", "nuscope", "serve", "--root", str(folder)) as client:
         await client.call_tool(*CALLS["skill search"])
+        launch = time.perf_counter() - start
         rows = [
-            Row("MCP server, from launch to its first answer", time.perf_counter() - start, "s")
+            Row("MCP server, from launch to its first answer", launch, "s", bare, "bare fastmcp"),
+            Row("a call that does nothing, on bare fastmcp", empty, "s"),
         ]
+        await asyncio.sleep(THINKING_S)
         for name, call in CALLS.items():
-            times = [await _timed(client, *call) for _ in range(10)]
-            rows.append(Row(f"{name} over MCP, warm", min(times), "s"))
+            first, *later = [await _timed(client, *call) for _ in range(6)]
+            rows.append(Row(f"{name} over MCP, first after a pause", first, "s"))
+            rows.append(Row(f"{name} over MCP, warm", min(later), "s"))
         tools = [t.model_dump(by_alias=True, exclude_none=True) for t in await client.list_tools()]
     size = len(json.dumps(tools, separators=(",", ":")))
     return [*rows, Row("MCP tool list", size, "characters")]

@@ -1,13 +1,13 @@
 """What every probe microscope shares: its words, its frame, and the signals of a scan."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from nuscope.instruments.driver import Action, Cost, Parameter, State
+from nuscope.instruments.driver import Action, Cost, Parameter, State, adapted
 from nuscope.model.dataset import Axis, Dataset
 from nuscope.model.errors import Refused
 from nuscope.model.metadata import Metadata
@@ -102,12 +102,7 @@ _VOCABULARY = (
         writable=False,
     ),
 )
-
-
-def vocabulary(*without: str, **changes: Mapping[str, Any]) -> tuple[Parameter, ...]:
-    """The common parameters but for some, with fields of others changed."""
-    kept = (parameter for parameter in _VOCABULARY if parameter.name not in without)
-    return tuple(replace(parameter, **changes.get(parameter.name, {})) for parameter in kept)
+vocabulary = partial(adapted, _VOCABULARY)
 
 
 def derived(state: State) -> State:

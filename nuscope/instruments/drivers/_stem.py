@@ -1,10 +1,10 @@
 """The vocabulary and the arithmetic that every STEM shares."""
 
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from nuscope.instruments.driver import Cost, Parameter, Shot, State
+from nuscope.instruments.driver import Cost, Parameter, Shot, State, adapted
 from nuscope.model.dataset import Axis, Dataset
 from nuscope.model.errors import Refused
 from nuscope.model.metadata import Metadata
@@ -64,13 +64,7 @@ _PARAMETERS = (
     Parameter("pixel_size", "nm", writable=False),
     Parameter("reciprocal_sampling", "1/Å", "of the 4D camera", writable=False),
 )
-STEM = {parameter.name: parameter for parameter in _PARAMETERS}
-
-
-def vocabulary(*without: str, **changed: dict[str, object]) -> tuple[Parameter, ...]:
-    """The STEM parameters, less some, and with fields of others changed."""
-    kept = (parameter for parameter in _PARAMETERS if parameter.name not in without)
-    return tuple(replace(p, **changed.get(p.name, {})) for p in kept)  # type: ignore[arg-type]
+vocabulary = partial(adapted, _PARAMETERS)
 
 
 def pixel_size(state: State, field_mm_at_1x: float | None) -> State:
