@@ -47,8 +47,20 @@ class Control:
         self.last_state: State = {}
         self.touched = False
         self._turn = Lock()
-        self._illumination = Illumination(self.budgets, self._shut)
+        mark = None if driver.ephemeral else records / "hardware.exposed"
+        self._illumination = Illumination(self.budgets, self._shut, mark)
         self._opened: set[str] = set()
+
+    def take_over(self) -> None:
+        """Cover a specimen that a killed server left exposed, and count what it had meanwhile."""
+        seconds = self._illumination.unmetered_s()
+        if seconds is None or self.read_only:
+            return
+        state = self.read()
+        if any(p.exposes and state.get(p.name) != p.safe for p in self.description.parameters):
+            self._shut()
+            self.budgets.spend(seconds * self.driver.dose_rate(state))
+        self._illumination.mark(False)
 
     def claim(self, command: str) -> None:
         """Take the instrument. Nothing queues, so nothing can run late, after a stop."""

@@ -34,6 +34,7 @@ class Guard:
             read_only=control.read_only,
             dose_used=control.budgets.dose_used,
         )
+        control.take_over()
 
     def __enter__(self) -> Self:
         return self

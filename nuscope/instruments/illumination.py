@@ -2,20 +2,40 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from threading import Lock, Timer
-from time import monotonic
+from time import monotonic, time
 
 from nuscope.instruments.budgets import Budgets
 
 
 class Illumination:
-    """Meters the dose between acquisitions, and calls `shut` when the time or the dose is up."""
+    """Meters the dose between acquisitions, and calls `shut` when the time or the dose is up.
 
-    def __init__(self, budgets: Budgets, shut: Callable[[], None]) -> None:
-        self._budgets, self._shut = budgets, shut
+    The file `mark` exists meanwhile, so that a server that is killed leaves word for the next.
+    """
+
+    def __init__(self, budgets: Budgets, shut: Callable[[], None], mark: Path | None) -> None:
+        self._budgets, self._shut, self._mark = budgets, shut, mark
         self._lock = Lock()
         self._timer: Timer | None = None
         self._rate = self._opened = self._metered = 0.0
+
+    def unmetered_s(self) -> float | None:
+        """For how long an earlier server has left the specimen exposed, if one has."""
+        if self._mark is not None:
+            with suppress(OSError):
+                return max(time() - self._mark.stat().st_mtime, 0.0)
+        return None
+
+    def mark(self, exposed: bool) -> None:
+        if self._mark is not None:
+            with suppress(OSError):
+                if exposed:
+                    self._mark.touch()
+                else:
+                    self._mark.unlink()
 
     def update(self, rate: float | None) -> None:
         """Charge the time so far, and go on at this dose a second; None is closed."""
@@ -26,6 +46,8 @@ class Illumination:
             else:
                 self._timer.cancel()
                 self._budgets.spend(self._rate * (moment - self._metered))
+            if self._timer is not None or rate is not None:
+                self.mark(rate is not None)
             self._timer = None
             if rate is None:
                 return

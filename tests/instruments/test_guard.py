@@ -1,6 +1,7 @@
 """The guard's promises. Most are a fault that another instrument server has."""
 
 import json
+import os
 import threading
 import time
 from importlib.metadata import EntryPoint, EntryPoints
@@ -11,6 +12,7 @@ import pytest
 import nuscope
 from nuscope.instruments import connection, consent
 from nuscope.instruments.audit import verify_log
+from nuscope.instruments.drivers import sim_light
 from nuscope.instruments.drivers.sim_light import SimLight
 from nuscope.model.errors import InvalidArgument, MissingInput, Tampered
 
@@ -324,6 +326,22 @@ def test_neither_a_restart_nor_a_second_server_gives_a_fresh_dose(hardware, cli)
     assert cli("instrument", "new-specimen", "lab-scope")[0] == 0
     assert second.run("image")["outcome"] == "done"
     assert cli("instrument", "new-specimen", "sim-light")[0] == 2
+
+
+def test_a_shutter_that_a_killed_server_left_open_is_closed_and_counted(
+    hardware, home, to, monkeypatch
+):
+    profile = {"limits": {"shutter": {}}, "budgets": {"dose": "60 s"}}
+    mark = home / "instruments/lab-scope/hardware.exposed"
+    with hardware(profile) as first:
+        to(first, shutter="open")
+        assert mark.exists()
+    assert not mark.exists()
+    mark.touch()
+    os.utime(mark, (time.time() - 100,) * 2)
+    monkeypatch.setitem(sim_light._START, "shutter", "open")
+    state = hardware(profile).state()
+    assert state["parameters"]["shutter"]["value"] == "closed" and state["dose"]["used"] >= 100
 
 
 def test_only_a_person_can_say_that_the_specimen_is_new(hardware):
