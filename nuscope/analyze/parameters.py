@@ -23,7 +23,8 @@ class Param:
     """Describes a parameter, inside `Annotated`. `bounds` are pydantic's: gt, ge, lt, le, ..."""
 
     def __init__(self, help: str, unit: str | None = None, **bounds: Any) -> None:
-        self.field = {"description": help, "json_schema_extra": unit and {"unit": unit}} | bounds
+        extra = {"unit": unit} if unit else None
+        self.field: dict[str, Any] = {"description": help, "json_schema_extra": extra, **bounds}
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,8 @@ from nuscope.analyze import catalog
 from nuscope.model.errors import Declined, InvalidArgument
 from nuscope.model.units import column_suffix
 
+HEAVY = {"scipy", "numba", "matplotlib", "cv2", "sklearn", "torch", "pydantic", "h5py", "dask"}
+
 
 @pytest.mark.parametrize("name", catalog.names())
 def test_is_described(name):
@@ -32,7 +34,13 @@ def test_listing_them_imports_nothing_heavy():
     code = "import sys, nuscope.analyze as a; a.catalog.operations(); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
     assert "nuscope.analyze.sizing.particles" in loaded.split()
-    assert not {"scipy", "numba", "matplotlib", "cv2", "sklearn", "torch"} & set(loaded.split())
+    assert not HEAVY & set(loaded.split())
+
+
+def test_a_raw_image_loads_with_nothing_heavy(sem):
+    code = "import sys, nuscope as n; n.analyze.crop; n.load(sys.argv[1]); print(*sys.modules)"
+    done = subprocess.run([sys.executable, "-c", code, sem], capture_output=True, text=True)
+    assert "tifffile" in done.stdout.split() and not HEAVY & set(done.stdout.split())
 
 
 @pytest.mark.parametrize(

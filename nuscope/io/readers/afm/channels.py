@@ -43,7 +43,8 @@ def channel(
     def values() -> np.ndarray:
         upright = stored[:][:: -1 if bottom_up else 1, :: -1 if mirrored else 1]
         with np.errstate(all="ignore"):
-            return upright.astype(float) * gain + offset
+            scaled = np.multiply(upright, gain, dtype=float)
+            return np.add(scaled, offset, out=scaled)
 
     axes = (checked_axis(*axis, step_unit) for axis in zip("yx", stored.shape, steps, strict=True))
     title = name if retrace is None else f"{name} ({'retrace' if retrace else 'trace'})"
