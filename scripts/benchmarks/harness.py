@@ -38,7 +38,11 @@ print([_marks, max(*_own, _resource.getrusage(_resource.RUSAGE_CHILDREN).ru_maxr
 
 
 class Failed(Exception):
-    """What was to be timed did not finish. The last line of the message says why."""
+    """What was to be timed did not finish."""
+
+    @property
+    def why(self):
+        return str(self).splitlines()[-1]
 
 
 @dataclass(frozen=True)
@@ -110,6 +114,23 @@ def peer_python(name, *requirements):
     return python
 
 
+def _environment_of(program):
+    """NUScope 0.5 keeps its key under HOME, so a peer gets another; its caches stay."""
+    if Path(program).parent == Path(sys.executable).parent:
+        return None
+    cache = os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")
+    return os.environ | {"HOME": os.environ["NUSCOPE_HOME"], "XDG_CACHE_HOME": str(cache)}
+
+
+def output_of(words, folder):
+    done = subprocess.run(
+        words, cwd=folder, env=_environment_of(words[0]), capture_output=True, text=True
+    )
+    if done.returncode:
+        raise Failed(done.stderr.strip() or f"It ended with {done.returncode}.")
+    return done.stdout
+
+
 def time_python(
     setup, statement, folder, python=sys.executable, repeats=3, *, patience=None, cpu=False
 ):
@@ -118,10 +139,7 @@ def time_python(
     code = _TIMER.format(
         setup=setup, statement=statement, repeats=repeats, patience=patience, cpu=cpu
     )
-    done = subprocess.run([python, "-c", code], cwd=folder, capture_output=True, text=True)
-    if done.returncode:
-        raise Failed(done.stderr.strip() or f"It ended with {done.returncode}.")
-    marks, peak = json.loads(done.stdout.splitlines()[-1])
+    marks, peak = json.loads(output_of([python, "-c", code], folder).splitlines()[-1])
     setup, *calls = (end - start for start, end in pairwise(marks))
     return Timing(setup, calls, peak)
 
@@ -131,7 +149,7 @@ def time_command(words, folder, repeats=7):
     times = []
     for _ in range(repeats):
         start = time.perf_counter()
-        subprocess.run(words, cwd=folder, capture_output=True, check=True)
+        output_of(words, folder)
         times.append(time.perf_counter() - start)
     return min(times)
 

@@ -15,7 +15,7 @@ from nuscope.server import build_server
 from scripts.benchmarks import _report
 from scripts.benchmarks.harness import GROWTH_OF_TIME, Row
 from scripts.benchmarks.sweep import operations, readers, specimens, tools
-from scripts.benchmarks.sweep.measuring import Input, measure
+from scripts.benchmarks.sweep.measuring import Trial, measure
 
 CASES = [case for group in (operations, readers, tools) for case in group.cases(1)]
 
@@ -50,7 +50,7 @@ def test_a_wrong_result_and_a_failure_are_faults(tmp_path):
     truth = specimens.particles.write(tmp_path / "input" / case.specimen.file, 0, 1)
 
     def faults(case, truth):
-        rows = measure({"small": (case, Input(tmp_path / "input", truth))}, ["cli"], cpu=True)
+        rows = measure([Trial(case, "small", tmp_path / "input", truth)], ["cli"], cpu=True)
         return [row.fault for row in rows if row.fault]
 
     assert faults(case, truth) == []

@@ -7,12 +7,15 @@ Cold is the first call in a new process, with its imports and loading; warm is t
 import math
 import random
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from tempfile import mkdtemp
 
 import nuscope
 from scripts.benchmarks.harness import Row
 from scripts.benchmarks.sweep import operations, readers, tools
 from scripts.benchmarks.sweep.case import SIZES
-from scripts.benchmarks.sweep.measuring import TIMERS, Input, measure
+from scripts.benchmarks.sweep.interfaces import TIMERS
+from scripts.benchmarks.sweep.measuring import Trial, measure
 
 GROUPS = {"operations": operations, "readers": readers, "tools": tools}
 
@@ -24,8 +27,8 @@ def run(folder, only="", via=None, seed=None, cpu=False):
     plan = _plan(set(filter(None, only.split(","))))
     inputs = _write_inputs(plan, folder, seed)
     for cases in plan.values():
-        sized = {size: (case, inputs[case.specimen, size]) for size, case in cases.items()}
-        yield from measure(sized, via or TIMERS, cpu)
+        trials = [Trial(case, size, *inputs[case.specimen][size]) for size, case in cases.items()]
+        yield from measure(trials, via or TIMERS, cpu)
 
 
 def _plan(wanted):
@@ -44,19 +47,22 @@ def _plan(wanted):
 
 
 def _write_inputs(plan, folder, seed):
-    """All of them before any timing, so that both cores can draw."""
-    needed = list({(case.specimen, size): 0 for of in plan.values() for size, case in of.items()})
+    """Each specimen's folder, truth and MiB by size; all before any timing, so on both cores."""
+    needed = {cases["small"].specimen: list(cases) for cases in plan.values()}
 
-    def write(number):
-        (specimen, size), home = needed[number], folder / f"input{number}"
-        home.mkdir()
-        if specimen is None:
-            return Input(home)
-        truth = specimen.write(home / specimen.file, seed, SIZES[size])
-        return Input(home, truth, _mib(home / specimen.file))
+    def write(specimen):
+        return {size: _write(specimen, folder, seed, SIZES[size]) for size in needed[specimen]}
 
     with ThreadPoolExecutor(2) as pool:
-        return dict(zip(needed, pool.map(write, range(len(needed))), strict=True))
+        return dict(zip(needed, pool.map(write, needed), strict=True))
+
+
+def _write(specimen, folder, seed, times):
+    home = Path(mkdtemp(dir=folder))
+    if specimen is None:
+        return home, None, 0
+    truth = specimen.write(home / specimen.file, seed, times)
+    return home, truth, _mib(home / specimen.file)
 
 
 def _mib(path):

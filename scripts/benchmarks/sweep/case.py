@@ -69,7 +69,6 @@ class Check:
     what: str
     error: Callable
     within: float
-    result: str = "result0.h5"
 
 
 @dataclass(frozen=True)

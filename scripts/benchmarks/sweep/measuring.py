@@ -1,95 +1,96 @@
-"""The rows of one case: each interface and size beside the fastest peer, the growth, the check."""
+"""The rows of one case: each interface and size beside the fastest peer, its check, its growth."""
 
 import os
 import shutil
 import sys
+from contextlib import contextmanager
 from dataclasses import dataclass
-from operator import itemgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import nuscope
 from scripts.benchmarks.harness import GROWTH_OF_MEMORY, GROWTH_OF_TIME, Failed, Row, peer_python
-from scripts.benchmarks.sweep import interfaces
-from scripts.benchmarks.sweep.case import SIZES
+from scripts.benchmarks.sweep.case import SIZES, Case
+from scripts.benchmarks.sweep.interfaces import TIMERS, Run
 
-TIMERS = {
-    "python": interfaces.time_script,
-    "cli": interfaces.time_words,
-    "mcp": interfaces.time_call,
-}
 _FIGURES = {"cold": ("cold", "s"), "warm": ("warm", "s"), "peak memory": ("peak_mib", "MiB")}
 
 
 @dataclass(frozen=True)
-class Input:
-    """A specimen as it was written at one size."""
+class Trial:
+    """A case at one size, with the folder in which its input was written."""
 
+    case: Case
+    size: str
     folder: Path
     truth: dict | None = None
     mib: float = 0.0
 
 
-def measure(sized, via, cpu):
-    """`sized` has the case and its input under each size's name."""
-    timings = {}
-    for size, (case, given) in sized.items():
-        for interface in (each for each in via if getattr(case, each)):
-            name = f"{case.name}, {size}, {interface}"
-            try:
-                timings[size, interface] = yield from _through(name, interface, case, given, cpu)
-            except Failed as failure:
-                yield Row(name, None, "", fault=str(failure).splitlines()[-1])
-                break  # the other interfaces would only fail as slowly
-    both = [each for each in via if all((size, each) in timings for size in SIZES)]
-    if both:
-        yield from _growth(sized, *(timings[size, both[0]] for size in SIZES))
+def measure(trials, via, cpu):
+    """`trials` are of one case, small first. Growth is that of the first interface."""
+    grown = False
+    for interface in (each for each in via if getattr(trials[0].case, each)):
+        jobs = [getattr(trial.case, interface) for trial in trials]
+        theirs = dict(_peers(trials, interface, cpu))
+        with _runs(trials, jobs, cpu) as runs:
+            ours = TIMERS[interface](runs)
+            for at, trial in enumerate(trials):
+                name = f"{trial.case.name}, {trial.size}, {interface}"
+                if isinstance(ours[at], Failed):
+                    yield Row(name, None, "", fault=ours[at].why)
+                    continue
+                yield from _figures(name, ours[at], {peer: of[at] for peer, of in theirs.items()})
+                if trial.case.check and interface == "cli":
+                    yield _checked(name, trial, runs[at].folder)
+        if not grown and len(trials) > 1 and not any(isinstance(each, Failed) for each in ours):
+            grown = True
+            yield from _growth(*trials, *ours)
 
 
-def _through(name, interface, case, given, cpu):
-    """Yields the rows, and returns our timing."""
-    with _scratch(given) as folder:
-        ours = TIMERS[interface](getattr(case, interface), Path(folder), cpu)
-        if case.check and interface == "cli":
-            yield _checked(name, case.check, Path(folder), given.truth)
-    theirs = dict(_peers(interface, case, given, cpu))
-    for label, (figure, unit) in _FIGURES.items():
-        rivals = [(getattr(t, figure), peer) for peer, t in theirs.items() if getattr(t, figure)]
-        if getattr(ours, figure) is not None:
-            best = min(rivals, key=itemgetter(0), default=())
-            yield Row(f"{name}, {label}", getattr(ours, figure), unit, *best)
-    return ours
+@contextmanager
+def _runs(trials, jobs, cpu, python=sys.executable):
+    """Each among links to its input, so that none meets what another wrote."""
+    with TemporaryDirectory(dir=trials[0].folder.parent) as scratch:
+        folders = [
+            shutil.copytree(trial.folder, Path(scratch, trial.size), copy_function=os.link)
+            for trial in trials
+        ]
+        yield [Run(job, folder, cpu, python) for job, folder in zip(jobs, folders, strict=True)]
 
 
-def _scratch(given):
-    """A folder with links to the input, so that no run meets what another wrote."""
-    scratch = TemporaryDirectory(dir=given.folder.parent)
-    shutil.copytree(given.folder, scratch.name, copy_function=os.link, dirs_exist_ok=True)
-    return scratch
-
-
-def _peers(interface, case, given, cpu):
-    for peer in case.peers:
-        if job := getattr(peer, interface, None):
+def _peers(trials, interface, cpu):
+    """The name of each peer that does the job through this interface, and its timings."""
+    for sizes in zip(*(trial.case.peers for trial in trials), strict=True):
+        peer, jobs = sizes[0], [getattr(each, interface, None) for each in sizes]
+        if all(jobs):
             needs = peer.requirement
             python = peer_python(needs.split("==")[0], needs) if needs else sys.executable
-            with _scratch(given) as folder:
-                try:
-                    yield peer.name, TIMERS[interface](job, Path(folder), cpu, python)
-                except Failed as failure:
-                    why = str(failure).splitlines()[-1]
-                    print(f"{case.name}: {peer.name} fails: {why}", file=sys.stderr)
+            with _runs(trials, jobs, cpu, python) as runs:
+                timings = TIMERS[interface](runs)
+            for failure in (each for each in timings if isinstance(each, Failed)):
+                print(f"{trials[0].case.name}: {peer.name} fails: {failure.why}", file=sys.stderr)
+            yield peer.name, timings
 
 
-def _checked(name, check, folder, truth):
-    error = check.error(nuscope.load(folder / check.result), truth)
+def _figures(name, ours, theirs):
+    finished = {peer: timing for peer, timing in theirs.items() if not isinstance(timing, Failed)}
+    for label, (figure, unit) in _FIGURES.items():
+        rivals = [(getattr(timing, figure), peer) for peer, timing in finished.items()]
+        best = min((rival for rival in rivals if rival[0]), default=())
+        if getattr(ours, figure) is not None:
+            yield Row(f"{name}, {label}", getattr(ours, figure), unit, *best)
+
+
+def _checked(name, trial, folder):
+    check = trial.case.check
+    error = check.error(nuscope.load(folder / "result0.h5"), trial.truth)
     fault = "" if error <= check.within else f"should be at most {check.within:g}"
     return Row(f"{name}, {check.what}", float(error), "", fault=fault)
 
 
-def _growth(sized, small, large):
-    (case, usual), (_, grown) = sized.values()
-    job = (SIZES["large"] / SIZES["small"]) ** case.power
-    yield Row(f"{case.name}, growth of time", large.best / small.best / job, GROWTH_OF_TIME)
-    added = (large.peak_mib - small.peak_mib) / (grown.mib - usual.mib)
-    yield Row(f"{case.name}, growth of memory", added, GROWTH_OF_MEMORY)
+def _growth(small, large, before, after):
+    name, job = small.case.name, (SIZES[large.size] / SIZES[small.size]) ** small.case.power
+    yield Row(f"{name}, growth of time", after.best / before.best / job, GROWTH_OF_TIME)
+    added = (after.peak_mib - before.peak_mib) / (large.mib - small.mib)
+    yield Row(f"{name}, growth of memory", added, GROWTH_OF_MEMORY)

@@ -39,14 +39,14 @@ def _nuscope(call):
     return lambda file: nuscope_05(Script(setup.format(file), f"analyze.{call}"))
 
 
-def _tomo(module, function):
+def _tomo(module, function, part=""):
     """Its volumes are lazy, so the values are asked for."""
     setup = (
         "import numpy, tifffile; from nuscope_tomo import Volume, VoxelSize\n"
         f"from nuscope_tomo.{module} import {function}\n"
         "volume = Volume(tifffile.imread({!r}), VoxelSize(20, 10, 10))"
     )
-    statement = f"numpy.asarray({function}(volume).data)"
+    statement = f"numpy.asarray({function}(volume){part}.data)"
     return lambda file: Peer(
         "NUScope-TOMO 0.3.2", "nuscope-tomo==0.3.2", Script(setup.format(file), statement)
     )
@@ -124,7 +124,8 @@ def _cryo():
 
 def _volumes():
     stack, correct, geometry = specimens.slices, "preprocess.correct", "preprocess.geometry"
-    yield _case("align_slices", stack, checks.shifts(10), _tomo("preprocess.align", "align"))
+    align = _tomo("preprocess.align", "align", "['volume']")
+    yield _case("align_slices", stack, checks.shifts(2), align)
     yield _case("correct_brightness", stack, peer=_tomo(correct, "normalize_slices"))
     yield _case("correct_shading", stack, peer=_tomo(correct, "flatten_shading"))
     yield _case("destripe", stack, peer=_tomo(correct, "destripe"))

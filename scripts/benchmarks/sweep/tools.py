@@ -1,15 +1,17 @@
 """A case for every MCP tool and command that is neither an operation nor a reader."""
 
-import subprocess
+from dataclasses import replace
 
 import numpy as np
 
 import nuscope
 from fixtures.particles import discs
 from fixtures.thermo import write_sem
-from scripts.benchmarks.harness import command_beside, peer_python
+from nuscope.workflows.recipe import read_recipe
+from nuscope.workflows.running import run_recipe
+from scripts.benchmarks.harness import command_beside, output_of, peer_python
 from scripts.benchmarks.sweep import specimens
-from scripts.benchmarks.sweep.case import NEW, Call, Case, Script, nuscope_05, scaled, specimen
+from scripts.benchmarks.sweep.case import NEW, Call, Case, Script, nuscope_05, specimen
 
 LEFT_OUT = {
     "job_status": "timed within each tool that starts a job",
@@ -18,6 +20,7 @@ LEFT_OUT = {
     "serve": "timed by the `server` benchmark",
     "studio": "timed by the `studio` benchmark",
 }
+_SEALED = ("ours.h5", "theirs.nxs")
 _RECIPE = "steps:\n  - op: subtract_background\n  - op: particles\n"
 
 
@@ -33,9 +36,6 @@ def sizes(path, seed, times):
 @specimen("project")
 def project(path, seed, times):
     """The `out` folder of a recipe that has run."""
-    from nuscope.workflows.recipe import read_recipe
-    from nuscope.workflows.running import run_recipe
-
     sizes.write(path.with_name(sizes.file), seed, times)
     recipe = read_recipe(path.with_name("recipe.yaml"))
     run_recipe(recipe, path.with_name(specimens.particles.file), path)
@@ -43,12 +43,12 @@ def project(path, seed, times):
 
 @specimen("stack.tif")
 def stack(path, seed, times):
-    """A raw stack, and the same sealed by us and by NUScope 0.5."""
+    """A raw stack, and the same sealed and signed by us and by NUScope 0.5."""
     specimens.frames.write(path, seed, times)
     nuscope.save(nuscope.load(path), path.with_name("ours.h5"))
     peer = command_beside(peer_python("nuscope", "nuscope==0.5.0"))
-    words = [peer, "convert", path.name, "theirs.nxs"]
-    subprocess.run(words, cwd=path.parent, check=True, capture_output=True)
+    for words in (["keys", "create", "Peer", "--overwrite"], ["convert", path.name, "theirs.nxs"]):
+        output_of([peer, *words], path.parent)
 
 
 @specimen("images")
@@ -59,36 +59,37 @@ def images(path, seed, times):
         write_sem(path / f"gold_{number}.tif", discs([seed, number], 256, 20).image, pixel_nm)
 
 
-def _seals():
-    def script(statement, file="stack.tif"):
-        return Script(f"import nuscope; data = nuscope.load({file!r})", statement)
-
-    def verifying(file):
-        return Script("from nuscope import verify", f"verify({file!r})")
-
-    def both(name, words, their_words, tool=None, python=None, their_python=None):
-        peer = nuscope_05(their_python, tuple(their_words.split()))
-        return Case(name, stack, python, tuple(words.split()), tool, (peer,))
-
-    ours, title = {"path": "ours.h5"}, "--title Frames"
-    yield both(
-        "convert",
-        f"convert stack.tif {NEW}.h5",
-        f"convert stack.tif {NEW}.nxs",
-        python=script("nuscope.save(data, f'{repeat}.h5')"),
-        their_python=script("nuscope.save(data, f'{repeat}.nxs')"),
-    )
-    checking = Call("nuscope_verify", ours), verifying("ours.h5"), verifying("theirs.nxs")
-    yield both("verify", "verify ours.h5", "verify theirs.nxs", *checking)
-    yield both("history", "history ours.h5", "provenance theirs.nxs", Call("nuscope_history", ours))
-    citing = Call("nuscope_cite", ours | {"title": "Frames"})
-    yield both("cite", f"cite ours.h5 {title}", f"cite theirs.nxs {title}", citing)
-    yield both("crate", f"crate ours.h5 {title} --out {NEW}", f"crate {NEW} theirs.nxs {title}")
-    yield both("sign", f"sign ours.h5 --role role{NEW}", f"sign theirs.nxs --role role{NEW}")
-
-
 def _case(name, given=None, words=None, tool=None, **arguments):
     return Case(name, given, None, words and tuple(words.split()), tool and Call(tool, arguments))
+
+
+def _beside(case, their_words, ours=None, theirs=None):
+    """With NUScope 0.5's command, and perhaps the same job in Python on both sides."""
+    return replace(case, python=ours, peers=(nuscope_05(theirs, tuple(their_words.split())),))
+
+
+def _seals():
+    loading = "import nuscope; data = nuscope.load('stack.tif')"
+    yield _beside(
+        _case("convert", stack, f"convert stack.tif {NEW}.h5"),
+        f"convert stack.tif {NEW}.nxs",
+        *(Script(loading, f"nuscope.save(data, f'{{repeat}}.{end}')") for end in ("h5", "nxs")),
+    )
+    yield _beside(
+        _case("verify", stack, "verify ours.h5", "nuscope_verify", path="ours.h5"),
+        "verify theirs.nxs",
+        *(Script("import nuscope", f"nuscope.verify('{file}')") for file in _SEALED),
+    )
+    history = _case("history", stack, "history ours.h5", "nuscope_history", path="ours.h5")
+    yield _beside(history, "provenance theirs.nxs")
+    crate = _case("crate", stack, f"crate ours.h5 --title Frames --out {NEW}")
+    yield _beside(crate, f"crate {NEW} theirs.nxs --title Frames")
+    # The peer cites only with a further package, and does not sign its own file again.
+    record = {"path": "ours.h5", "title": "Frames", "publisher": "Us"}
+    yield _case(
+        "cite", stack, "cite ours.h5 --title Frames --publisher Us", "nuscope_cite", **record
+    )
+    yield _case("sign", stack, f"sign ours.h5 --role role{NEW}")
 
 
 def _results():
@@ -125,7 +126,7 @@ def _without_input():
     yield Case("skills_get", cli=("skills", "show", skill), mcp=Call("skills_get", {"name": skill}))
 
 
-def _instruments(times):
+def _instruments():
     """The `instruments` benchmark drives labmcp."""
     move = {"changes": [{"parameter": "stage_z", "to": f"{NEW} um"}]}
     calls = {
@@ -137,11 +138,11 @@ def _instruments(times):
         "acquire_image": {},
         "acquire_series": {"frames": 4},
         "acquire_spectrum": {},
-        "acquire_4d_stem": {"pixels": scaled(16, times)},
+        "acquire_4d_stem": {"pixels": 16},
     }
     for tool, arguments in calls.items():
         yield Case(tool, mcp=Call(tool, arguments, "sim-stem"))
 
 
 def cases(times):
-    return [*_seals(), *_results(), *_folders(), *_without_input(), *_instruments(times)]
+    return [*_seals(), *_results(), *_folders(), *_without_input(), *_instruments()]
