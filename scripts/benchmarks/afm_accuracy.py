@@ -6,7 +6,16 @@ import subprocess
 import numpy as np
 
 import nuscope
-from fixtures.afm_scans import islands, rough, scanned
+from fixtures.afm_scans import (
+    FAULTS,
+    fading_scars,
+    flattened,
+    grains,
+    islands,
+    rough,
+    scanned,
+    terraces,
+)
 from scripts.benchmarks.harness import Row, peer_python
 
 NAMES = ("Sa", "Sq", "Sz", "Ssk", "Sku")
@@ -17,15 +26,46 @@ def _scan(heights):
     return nuscope.Dataset(heights, axes, unit="nm")
 
 
+def _recovered(name, cases):
+    """Rows on pairs of a true surface and its scan."""
+    errors = [
+        np.std(nuscope.analyze.afm_level(_scan(scan)).data.array - true) for true, scan in cases
+    ]
+    yield Row(f"{name}, {len(errors)} scans: median RMS error", np.median(errors), "nm")
+    yield Row(f"{name}: within 0.3 nm", 100 * np.mean(np.array(errors) < 0.3), "%")
+
+
 def run(folder):
-    errors, steps = [], []
-    for seed in range(100, 160):
-        surface = islands(seed, edge_px=(0, 0.8, 2)[seed % 3])
-        levelled = nuscope.analyze.afm_level(_scan(scanned(seed, surface)))
-        errors.append(np.std(levelled.data.array - surface))
+    discs = {seed: islands(seed, edge_px=(0, 0.8, 2)[seed % 3]) for seed in range(2000, 2120)}
+    some = list(discs.items())[:30]
+    yield from _recovered("islands", ((true, scanned(seed, true)) for seed, true in discs.items()))
+    yield from _recovered(
+        "islands, flattened before",
+        ((true, flattened(scanned(seed, true, FAULTS[:3]), 1 + seed % 2)) for seed, true in some),
+    )
+    yield from _recovered(
+        "islands, fading scars",
+        (
+            (true, scanned(seed, true, FAULTS[:3]) + fading_scars(seed, true.shape))
+            for seed, true in some
+        ),
+    )
+    stairs = {seed: terraces(seed, step=(0.6, 2)[seed % 2]) for seed, _ in some}
+    yield from _recovered(
+        "terraces, with stripes",
+        ((true, scanned(seed, true, FAULTS)) for seed, true in stairs.items()),
+    )
+    clean = [
+        nuscope.analyze.afm_level(_scan(scanned(seed, surface, []))).values["steps"].value
+        for seed, true in some
+        for surface in (true, stairs[seed], grains(seed))
+    ]
+    yield Row("clean islands, terraces and grains, 90: changed", sum(map(bool, clean)), "")
+
+    steps = []
+    for seed, true in some:
+        levelled = nuscope.analyze.afm_level(_scan(scanned(seed, true)))
         steps.append(nuscope.analyze.roughness(levelled).values["step_height"].value or np.nan)
-    yield Row("islands, 60 scans: median RMS error", np.median(errors), "nm")
-    yield Row("islands: within 0.3 nm", 100 * np.mean(np.array(errors) < 0.3), "%")
     yield Row("islands: a step height given", 100 * np.mean(np.isfinite(steps)), "%")
     yield Row("islands: its largest error", np.nanmax(np.abs(np.subtract(steps, 20))), "nm")
 

@@ -18,6 +18,7 @@ _CAUSES_AND_STEPS = {
     "tilt": ("The sample is not square to the scanner.", "plane"),
     "bow": ("The scanner swings on an arc, or crept during the scan.", "polynomial"),
     "row_offsets": ("Drift, or the tip picked up and lost dirt, between lines.", "rows"),
+    "shadows": ("Each line was flattened with its features in the fit, or drifted.", "shadows"),
     "scars": ("The tip caught on something, or the feedback lost the surface.", "scars"),
     "stripes": ("Mains hum, vibration, or the laser interfering with its reflection.", "destripe"),
 }
@@ -26,11 +27,11 @@ _DOUBT = "It may be the specimen's own pattern: scan again at another angle or r
 
 @operation("image", prefers=is_height)
 def afm_diagnose(scan: Dataset) -> Result:
-    """Name the tilt, bow, row offsets, scars and stripes of an AFM scan, with causes and cures.
+    """Name an AFM scan's tilt, bow, row offsets, shadows, scars and stripes, with their cures.
 
     The background was told from features by its slopes and heights. A fault was named where it
     exceeded what the background's own roughness would give. Sizes are peak to valley for tilt and
-    bow, RMS for row offsets, the median height of scars and the amplitude of stripes.
+    bow, RMS for row offsets and shadows, the median height of scars and the amplitude of stripes.
     """
     from nuscope.analyze.afm.kernels.diagnosis import diagnose
 

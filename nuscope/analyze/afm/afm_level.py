@@ -15,9 +15,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from nuscope.analyze.afm.kernels.diagnosis import Diagnosis
-    from nuscope.analyze.afm.kernels.ground import Ground
 
-Step = Literal["plane", "polynomial", "points", "rows", "scars", "destripe", "zero"]
+Step = Literal["plane", "polynomial", "points", "rows", "shadows", "scars", "destripe", "zero"]
 _POINT_RADIUS_PX = 2
 _ROUNDS = 2
 
@@ -39,10 +38,10 @@ def afm_level(
 ) -> Result:
     """Level an AFM scan and mend its faults, by named steps that are all recorded.
 
-    Planes, polynomials, row offsets and the zero were fitted to the masked background alone,
-    with a height of its own for each terrace. Scars were replaced from the neighbouring rows,
-    and stripes were found in the Fourier transform and subtracted as fitted waves. The scan was
-    then diagnosed again.
+    Planes, polynomials, rows' offsets and slopes and the zero were fitted to the masked background
+    alone, with a height of its own for each terrace. Scars were replaced from the neighbouring
+    rows, and stripes were found in the Fourier transform and subtracted as fitted waves. The scan
+    was then diagnosed again.
     """
     from nuscope.analyze.afm.kernels.diagnosis import diagnose
 
@@ -52,19 +51,22 @@ def afm_level(
     applied: list[tuple[str, float]] = []
     for _ in range(_ROUNDS if chosen is None else 1):
         planned = _called_for(found) if chosen is None else chosen
-        for step in planned:
-            mended = _apply(step, heights, found.ground, degree or max(found.degree, 2), points_px)
-            applied.append((step, float(np.sqrt(np.mean((mended - heights) ** 2)))))
-            heights = mended
+        for index, step in enumerate(planned):
+            if step == "scars" and index:  # the steps before may have mended or bared some
+                found = diagnose(heights, found.ground)
+            removed = _removed_by(step, heights, found, degree, points_px)
+            applied.append((step, float(np.linalg.norm(removed) / np.sqrt(removed.size))))
+            heights -= removed
         if planned:
-            found = diagnose(heights, found.ground)
+            # Stripes may have blurred the background's outline.
+            found = diagnose(heights, None if "destripe" in planned else found.ground)
 
     remaining = list(dict.fromkeys(fault.name for fault in found.faults))
     warnings = unit_warnings(scan)
     if any(fault.doubtful for fault in found.faults):
         warnings.append(
             "A periodic pattern was left, since it may be the specimen's own. If it is not, "
-            "name the steps rows and destripe."
+            "name the steps rows or shadows, and destripe."
         )
     elif remaining:
         warnings.append(f"The levelled scan still shows: {', '.join(remaining)}.")
@@ -76,10 +78,10 @@ def afm_level(
             np.std((heights - found.ground.steps)[found.ground.mask]), scan.unit
         ),
     }
-    removed = f"removed_rms_{column_suffix(scan.unit)}" if scan.unit else "removed_rms"
+    column = f"removed_rms_{column_suffix(scan.unit)}" if scan.unit else "removed_rms"
     table = {
         "step": np.array(values["steps"].value, str),
-        removed: np.array([rms for _, rms in applied]),
+        column: np.array([rms for _, rms in applied]),
     }
     levelled = scan.derive(heights if applied else scan.data, unit=scan.unit)
     return Result(values, table, levelled, warnings, {"before": reduced(scan)})
@@ -93,34 +95,40 @@ def _called_for(found: "Diagnosis") -> list[Step]:
         "polynomial": found.degree > 1,
         "destripe": "stripes" in sure,
         "rows": "row_offsets" in sure,
+        "shadows": "shadows" in sure,
     }
     steps = [step for step, needed in wanted.items() if needed]
     return [*steps, "zero"] if steps else []
 
 
-def _apply(
+def _removed_by(
     step: str,
     heights: np.ndarray,
-    ground: "Ground",
-    degree: int,
+    found: "Diagnosis",
+    degree: int | None,
     points: list[tuple[float, float]] | None,
 ) -> np.ndarray:
-    from nuscope.analyze.afm.kernels import diagnosis, rows, scars
-    from nuscope.analyze.afm.kernels.ground import polynomial
+    """What a step takes from the heights, in a shape that broadcasts to theirs."""
+    from nuscope.analyze.afm.kernels import diagnosis, rows, scars, shapes
+    from nuscope.analyze.afm.kernels.heights import single
 
-    flat = heights - ground.steps
+    if step == "scars":
+        return -scars.without_scars(np.zeros(heights.shape, np.float32), found.scars)
+    if step == "points":
+        return _plane_through(heights, points)
+    ground, origin = found.ground, heights[:1, :1]
+    flat = single(heights) - ground.steps
     match step:
         case "plane" | "polynomial":
-            return heights - polynomial(flat, ground.mask, 1 if step == "plane" else degree)
+            degree = 1 if step == "plane" else degree or max(found.degree, 2)
+            return origin + shapes.polynomial(flat, ground.mask, degree, found.row_degree)
         case "rows":
-            return heights - rows.row_offsets(flat, ground.mask)[:, None]
-        case "scars":
-            return scars.without_scars(heights, scars.find_scars(heights))
+            return origin + rows.row_offsets(flat, ground.mask)[:, None]
+        case "shadows":
+            return origin + rows.row_shapes(flat, ground.mask, max(found.row_degree, 1))
         case "destripe":
-            return diagnosis.without_stripes(heights, ground)
-        case "points":
-            return heights - _plane_through(heights, points)
-    return heights - flat[ground.mask].mean()
+            return diagnosis.stripes_of(flat, ground, found.row_degree)
+    return origin + flat[ground.mask].mean(dtype=float)
 
 
 def _plane_through(heights: np.ndarray, points: list[tuple[float, float]] | None) -> np.ndarray:

@@ -5,7 +5,16 @@ import pytest
 from scipy import stats
 
 import nuscope
-from fixtures.afm_scans import FAULTS, islands, rough, scanned
+from fixtures.afm_scans import (
+    FAULTS,
+    fading_scars,
+    flattened,
+    grains,
+    islands,
+    rough,
+    scanned,
+    terraces,
+)
 from nuscope.analyze import afm_diagnose, afm_level, figures, roughness
 from nuscope.model.errors import Declined, MissingInput
 
@@ -15,6 +24,10 @@ CLEAN = {
     "rough": rough(1),
     "flat": 0.0 * X,
     "terraces": 2.0 * ((X + 0.4 * Y) // 70),
+    "atomic steps": terraces(1, step=0.6),
+    "round grains": grains(4),
+    "grid of pits": -50.0 * ((X % 34 < 15) & (Y % 34 < 15)),
+    "thin fibre": 2 * np.exp(-((Y - 0.04 * X - 90) ** 2) / 2 - ((X - 120) / 70) ** 8),
     "grating": 30.0 * ((X + 0.2 * Y) % 32 < 16),
     "grating along the rows": 30.0 * (Y % 32 < 16),
     "banded fibril": np.exp(-(((Y - 0.5 * X - 60) / 12) ** 4))
@@ -44,11 +57,32 @@ def test_a_clean_scan_is_left_alone(scan, surface):
     np.testing.assert_array_equal(afm_level(scan(heights)).data.array, heights)
 
 
-@pytest.mark.parametrize("surface", ["islands", "terraces", "grating", "banded fibril"])
+@pytest.mark.parametrize(
+    "surface", ["islands", "terraces", "atomic steps", "round grains", "grating", "banded fibril"]
+)
 def test_the_surface_is_recovered(scan, surface):
-    faults = FAULTS[:4] if surface == "terraces" else FAULTS  # stripes would hide such low steps
-    result = afm_level(scan(scanned(3, CLEAN[surface], faults)))
+    result = afm_level(scan(scanned(3, CLEAN[surface], FAULTS)))
     assert np.std(result.data.array - CLEAN[surface]) < 0.3 and not result.values["remaining"].value
+
+
+@pytest.mark.parametrize("degree", [1, 2])
+@pytest.mark.parametrize("surface", ["islands", "round grains"])
+def test_the_shadows_of_an_earlier_flattening_are_lifted(scan, surface, degree):
+    saved = scan(flattened(scanned(4, CLEAN[surface], FAULTS[:3]), degree))
+    result = afm_level(saved)
+    assert np.std(saved.array - CLEAN[surface]) > 2
+    assert np.std(result.data.array - CLEAN[surface]) < 0.3
+
+
+@pytest.mark.parametrize("degree", [1, 2])
+def test_shadows_that_could_make_pillars_of_pits_are_left(scan, degree):
+    result = afm_level(scan(flattened(scanned(4, CLEAN["grid of pits"], FAULTS[:3]), degree)))
+    assert "shadows" not in result.values["steps"].value and "periodic" in result.warnings[0]
+
+
+def test_scars_that_fade(scan):
+    result = afm_level(scan(scanned(1, islands(3), FAULTS[:3]) + fading_scars(1, X.shape)))
+    assert np.std(result.data.array - islands(3)) < 0.15
 
 
 def test_hum_that_starts_anew_in_each_row(scan):
@@ -110,3 +144,5 @@ def test_real_scans(corpus):
             (raw := nuscope.load(corpus / entry["path"])).array
         ):
             assert "destripe" not in afm_level(raw).values["steps"].value
+    shadowed = nuscope.load(corpus / "readers/SciFiDatasets/PTO_110_Virgin0001.gwy")
+    assert "shadows" in afm_diagnose(shadowed).values["artefacts"].value

@@ -6,14 +6,15 @@ import cv2
 import numpy as np
 
 from nuscope.analyze.afm.kernels import rows
-from nuscope.analyze.afm.kernels.ground import Ground, find_ground, polynomial, row_means, sample
-from nuscope.analyze.afm.kernels.scars import find_scars, without_scars
-from nuscope.analyze.afm.kernels.stripes import find_wave
+from nuscope.analyze.afm.kernels.ground import Ground, find_ground
+from nuscope.analyze.afm.kernels.heights import sample, single
+from nuscope.analyze.afm.kernels.scars import Scar, find_scars, without_scars
+from nuscope.analyze.afm.kernels.shapes import polynomial
+from nuscope.analyze.afm.kernels.stripes import MOST_WAVES, find_wave
 
 _BLOCKS = 8
 _LEAST_SHARE = 0.2  # of the background's scatter
 _CHANCE = 18.0  # the variance ratio that a rough surface does not reach by itself
-_MOST_WAVES = 3
 _SPECIMEN_SHARE, _LOUDEST_HUM_NM = 0.8, 3.0
 
 
@@ -28,77 +29,109 @@ class Fault:
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """`degree` is that of the polynomial that the background needs; 0 if it is level."""
+    """`degree` is that of the polynomial that the background needs; 0 if it is level.
+
+    `row_degree` is that of the polynomial that each row has of its own.
+    """
 
     faults: list[Fault]
     degree: int
+    row_degree: int
+    scars: list[Scar]
     ground: Ground
 
 
 def diagnose(heights: np.ndarray, ground: Ground | None = None) -> Diagnosis:
     """The faults of a scan. A `ground` that is already known saves finding it again."""
-    faults = []
-    if scars := find_scars(heights):
-        faults.append(Fault("scars", float(np.median([abs(scar.height) for scar in scars]))))
+    heights, faults = single(heights), []
+    floor = ground.floor if ground else 1e-5 * float(np.ptp(heights)) + 1e-30
+    jumping = rows.jumping_degree(heights, floor)
+    if scars := find_scars(heights, jumping or 0):
         heights = without_scars(heights, scars)
-    ground = ground or find_ground(heights)
+        jumping = rows.jumping_degree(heights, floor)
+    row_degree = jumping or 0
+    ground = ground or find_ground(heights, row_degree, floor)
     flat, mask = heights - ground.steps, ground.mask
-    surfaces = [polynomial(flat, mask, degree) for degree in (1, 2, 3)]
-    rest = flat - surfaces[-1]
-    offsets = row_means(rest, mask)
-    if jumping := rows.rows_jump(heights, ground.floor):
-        rest -= offsets[:, None]
-        regular = rows.repeats(row_means(heights - surfaces[-1], np.ones_like(mask)))
-        size = float(offsets.std() or np.std(heights.mean(axis=1)))
-        faults.append(Fault("stripes" if regular else "row_offsets", size, regular))
-    degree = _degree_needed(surfaces, rest, ground, offsets * jumping)
-    if degree:
-        plane = polynomial(surfaces[degree - 1], np.ones_like(mask), 1)
-        if degree == 1 or _stands_out(plane, rest, ground, offsets * jumping):
-            faults.append(Fault("tilt", float(np.ptp(plane))))
-        if degree > 1:
-            faults.append(Fault("bow", float(np.ptp(surfaces[degree - 1] - plane))))
-    if wave := find_wave(rest, mask, _LEAST_SHARE * ground.scatter + ground.floor):
+    surfaces = [polynomial(flat, mask, degree, row_degree) for degree in (1, 2, 3)]
+    rest, wander = flat - surfaces[-1], 0.0
+    if jumping is not None:
+        own = rows.row_shapes(rest, mask, row_degree)
+        rest -= own
+        wander = float(np.var([part.mean() for part in np.array_split(own, _BLOCKS)]))
+        if fault := _row_fault(own, heights - surfaces[-1], ground, row_degree):
+            faults.append(fault)
+            wander += fault.doubtful * 0.01 * fault.size**2  # a period cut short leans a fit
+    if scars:
+        # Scars are found with the rows laid on one another, so they share any doubt about those.
+        height = float(np.median([abs(scar.height) for scar in scars]))
+        faults.insert(0, Fault("scars", height, any(fault.doubtful for fault in faults)))
+    shape_faults, degree = _tilt_and_bow(surfaces, rest, ground, wander)
+    faults += shape_faults
+    if wave := find_wave(rest, mask, _LEAST_SHARE * ground.scatter + floor):
         share = wave.amplitude**2 / 2 / np.var(sample(rest))
         doubtful = share > _SPECIMEN_SHARE and wave.amplitude > _LOUDEST_HUM_NM
         faults.append(Fault("stripes", wave.amplitude, bool(doubtful)))
-    return Diagnosis(faults, degree, ground)
+    return Diagnosis(faults, degree, row_degree, scars, ground)
 
 
-def _degree_needed(
-    surfaces: list[np.ndarray], rest: np.ndarray, ground: Ground, offsets: np.ndarray
-) -> int:
-    for degree in (3, 2, 1):
-        term = surfaces[degree - 1] - surfaces[degree - 2] if degree > 1 else surfaces[0]
-        if _stands_out(term, rest, ground, offsets, degree + 1):
-            return degree
-    return 0
+def _row_fault(own: np.ndarray, levelled: np.ndarray, ground: Ground, degree: int) -> Fault | None:
+    """The fault that the rows' `own` shapes are, unless the background's scatter explains them."""
+    mask = ground.mask
+    size = float(np.broadcast_to(own, mask.shape).std(where=mask))
+    worst = np.abs(own[mask.mean(axis=1) > 0.5]).max(initial=0)
+    chance = np.sqrt((degree + 1) * len(mask) / np.count_nonzero(mask))
+    if max(size, worst / 4) <= np.hypot(_LEAST_SHARE, 1.5 * chance) * ground.scatter:
+        return None
+    # On a grating that lies along the rows, its own steps may have been taken for theirs.
+    least, most = 0.1 * np.ptp(levelled), 1.4 * (np.ptp(own) + np.ptp(ground.steps))
+    profiles = (
+        p for p in (levelled.mean(axis=1), levelled.std(axis=1)) if least < np.ptp(p) < most
+    )
+    if any(map(rows.repeats, (own[:, 0], *profiles))):
+        return Fault("stripes", size, doubtful=True)
+    return Fault("shadows" if degree else "row_offsets", size)
 
 
-def _stands_out(
-    term: np.ndarray, rest: np.ndarray, ground: Ground, offsets: np.ndarray, freedom: int = 2
-) -> bool:
-    """Whether a fitted shape is large enough to matter, and more than chance would fit."""
+def _tilt_and_bow(
+    surfaces: list[np.ndarray], rest: np.ndarray, ground: Ground, wander: float
+) -> tuple[list[Fault], int]:
+    """Those that matter and that chance would not fit, and the degree that mends them.
+
+    `surfaces` are the fits of degree 1 to 3. Rows whose offsets `wander`, by that variance, make
+    shapes of their own, but along y alone.
+    """
     covered, sums = (
-        cv2.resize(np.asarray(part, np.float32), (_BLOCKS, _BLOCKS), interpolation=cv2.INTER_AREA)
-        for part in (ground.mask, rest * ground.mask)
+        cv2.resize(part, (_BLOCKS, _BLOCKS), interpolation=cv2.INTER_AREA)
+        for part in (ground.mask.astype(np.float32), rest * ground.mask)
     )
     blocks = np.sum(sums**2 / np.maximum(covered, 1e-9)) / covered.sum()
-    chance = _CHANCE * freedom * blocks / _BLOCKS**2
-    least = max(chance, (_LEAST_SHARE * ground.scatter) ** 2, (10 * ground.floor) ** 2)
-    # Row offsets that wander make shapes of their own, but along y alone.
-    wander = np.var([part.mean() for part in np.array_split(offsets, _BLOCKS)])
-    few = term[:: len(term) // 64 + 1, :: term.shape[1] // 64 + 1]
-    return bool(few.var(axis=1).mean() > least or few.var() > least + 2 * _CHANCE * wander)
+    few = np.ix_(*(np.linspace(0, size - 1, 64).round().astype(int) for size in rest.shape))
+    surfaces = [np.zeros((64, 64), np.float32), *(surface[few] for surface in surfaces)]
+
+    def stands_out(term: np.ndarray, freedom: int) -> bool:
+        chance = _CHANCE * freedom * blocks / _BLOCKS**2
+        least = max(chance, (_LEAST_SHARE * ground.scatter) ** 2, (10 * ground.floor) ** 2)
+        return bool(term.var(axis=1).mean() > least or term.var() > least + 2 * _CHANCE * wander)
+
+    needed = (n for n in (3, 2, 1) if stands_out(surfaces[n] - surfaces[n - 1], n + 1))
+    if not (degree := next(needed, 0)):
+        return [], 0
+    plane = polynomial(surfaces[degree], np.ones((64, 64), bool), 1, 0)
+    faults = [Fault("tilt", float(np.ptp(plane)))] if degree == 1 or stands_out(plane, 2) else []
+    if degree > 1:
+        faults.append(Fault("bow", float(np.ptp(surfaces[degree] - plane))))
+    return faults, degree
 
 
-def without_stripes(heights: np.ndarray, ground: Ground) -> np.ndarray:
-    for _ in range(_MOST_WAVES):
-        flat = heights - ground.steps
-        rest = flat - polynomial(flat, ground.mask, 3)
-        rest -= row_means(rest, ground.mask)[:, None]
+def stripes_of(flat: np.ndarray, ground: Ground, row_degree: int) -> np.ndarray:
+    """The sum of the waves on the background of heights whose terraces are level."""
+    stripes = np.zeros_like(flat)
+    for _ in range(MOST_WAVES):
+        rest = flat - stripes
+        rest -= polynomial(rest, ground.mask, 3, row_degree)
+        rest -= rows.row_shapes(rest, ground.mask, row_degree)
         wave = find_wave(rest, ground.mask, _LEAST_SHARE * ground.scatter + ground.floor)
         if wave is None:
             break
-        heights = heights - wave.pattern
-    return heights
+        stripes += wave.pattern
+    return stripes

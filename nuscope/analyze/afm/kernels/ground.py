@@ -1,15 +1,20 @@
-"""The background of a height map, and the smooth shapes that are fitted to it."""
+"""Telling the background of a height map from its features."""
 
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numpy.polynomial.legendre import legvander
 
-from nuscope.analyze.kernels.levels import least_squares, robust_sigma
+from nuscope.analyze.afm.kernels import rows
+from nuscope.analyze.afm.kernels.heights import densest_level, sample
+from nuscope.analyze.afm.kernels.shapes import along_rows, powers, shared_terms
+from nuscope.analyze.afm.kernels.stripes import waves_in_slopes
+from nuscope.analyze.kernels.levels import least_squares, polynomial_basis, robust_sigma
 
-_FIT_SIDE = 160
 _LEAST_TERRACE = 0.02  # of the image
+_LEAST_REGION, _MOST_REGIONS = 0.004, 24
+_DEGREE, _MOST_REFITS = 3, 6
+_COARSE_PX = 24
 
 
 @dataclass(frozen=True)
@@ -25,131 +30,110 @@ class Ground:
     floor: float
 
 
-def sample(values: np.ndarray, most: int = 40_000) -> np.ndarray:
-    return values.ravel()[:: values.size // most + 1 | 1]
+def find_ground(heights: np.ndarray, row_degree: int, floor: float) -> Ground:
+    """Whatever the tilt, bow and stripes, and though each row has a polynomial of its own."""
+    work = heights - waves_in_slopes(heights)
+    work -= rows.chain(work, row_degree)
+    steep = _steep(work, floor)
+    regions = _regions(steep)
+    rest, levels = _levelled(work, regions, row_degree)
+    scatter = max(densest_level(sample(rest)[sample(regions) > 0])[1], floor)
+    # Once more, without what is gently raised within a region.
+    if (near := np.abs(rest) < 3.5 * scatter).mean() > 0.1:
+        rest, levels = _levelled(work, regions * near, row_degree)
+
+    main, terraces = _terraces(sample(rest), sample(regions), levels, scatter)
+    steps = cv2.LUT(regions, np.resize(terraces, 256))
+    rest += cv2.LUT(regions, np.resize(levels - main - terraces, 256))
+    mask = _near_zero(rest, scatter, steep)
+    # The chain slips where an edge takes up half of a row, as those of a grid of pits do.
+    bare = ~mask.any(axis=1)
+    if (slips := rows.nearest_plateaus(rest[bare], scatter)).any():
+        rest[bare] -= slips[:, None]
+        steep = _steep(rest + steps, floor)
+        mask = _near_zero(rest, scatter, steep)
+    for _ in range(_MOST_REFITS):
+        rest, before = _levelled(rest, mask.view(np.uint8), row_degree)[0], np.count_nonzero(mask)
+        if sample(mask).any():
+            scatter = max(robust_sigma(sample(rest)[sample(mask)]), floor)
+        mask = _near_zero(rest, scatter, steep)
+        if np.count_nonzero(mask) < 1.01 * before:
+            break
+    return Ground(mask, steps, scatter, floor)
 
 
-def row_jumps(heights: np.ndarray) -> np.ndarray:
-    """The median rise from each row to the next, which features' edges hardly move."""
-    return np.median(np.diff(heights[:, :: heights.shape[1] // 256 + 1], axis=0), axis=1)
-
-
-def chained_rows(heights: np.ndarray) -> np.ndarray:
-    """A copy in float32 whose every row lies on the one before; it needs no background."""
-    offsets = np.concatenate([[0], np.cumsum(row_jumps(heights))]) + np.median(heights[0])
-    return (heights - offsets[:, None]).astype(np.float32)
-
-
-def row_means(values: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    return np.einsum("yx,yx->y", values, mask) / np.maximum(mask.sum(axis=1), 1)
-
-
-def polynomial(
-    heights: np.ndarray, mask: np.ndarray, degree: int, regions: np.ndarray | None = None
-) -> np.ndarray:
-    """The least-squares surface of a total degree through the masked heights.
-
-    Terms in x are fitted within rows, so row offsets cannot lean them. With `regions`, each
-    region has a height of its own instead, so steps cannot.
-    """
-    y, x = (legvander(np.linspace(-1, 1, size), degree) for size in heights.shape)
-    every = max(heights.shape[0] // _FIT_SIDE, 1), max(heights.shape[1] // _FIT_SIDE, 1)
-    rows, columns = np.nonzero(mask[:: every[0], :: every[1]]) * np.array(every)[:, None]
-    first = 1 if regions is None else 0
-    terms = [(j, i) for j in range(degree + 1) for i in range(first, degree + 1 - j) if i + j]
-    table = np.array([*(y[rows, j] * x[columns, i] for j, i in terms), heights[rows, columns]])
-    group = rows if regions is None else regions[rows, columns]
-    for column in table:
-        column -= (np.bincount(group, column) / np.maximum(np.bincount(group), 1))[group]
-    weights = np.zeros((degree + 1, degree + 1))
-    weights[tuple(np.transpose(terms))] = least_squares(table[:-1].T, table[-1])
-    surface = y @ weights @ x.T
-    if regions is None:
-        root = np.sqrt(mask.sum(axis=1))
-        along_y = least_squares(y * root[:, None], row_means(heights - surface, mask) * root)
-        surface += (y @ along_y)[:, None]
-    return surface
-
-
-def densest_level(values: np.ndarray) -> tuple[float, float]:
-    """The commonest height and the scatter about it, undisturbed by features that cover most."""
-    ordered = np.sort(values)
-    some = max(len(ordered) // 8, 1)
-    widths = ordered[some:] - ordered[:-some] if len(ordered) > 1 else np.zeros(1)
-    start = int(np.argmin(widths))
-    level = float(ordered[start + some // 2])
-    scatter = float(widths[start]) / 0.315  # the densest eighth of a normal distribution
-    for _ in range(4):
-        near = ordered[np.abs(ordered - level) <= 3 * scatter]
-        level, scatter = float(np.median(near)), robust_sigma(near)
-    return level, scatter
-
-
-def find_ground(heights: np.ndarray) -> Ground:
-    """Tell background from features, whatever the tilt, bow and row offsets."""
-    work = chained_rows(heights)
-    floor = 1e-5 * float(np.ptp(heights)) + 1e-30
-    regions, flat = _flat_regions(work, floor)
-    # Chain the rows again without the slopes of features, whose small errors would add up.
-    rises = row_means(np.diff(work, axis=0), (regions[1:] == regions[:-1]) & (regions[1:] > 0))
-    work[1:] -= np.cumsum(rises).astype(np.float32)[:, None]
-    rest = work - polynomial(work, flat, 3, regions).astype(np.float32)
-    level, scatter = densest_level(sample(rest))
-    rest -= level
-    steps = _terraces(rest, regions * flat, max(scatter, floor))
-    rest -= steps
-    for _ in range(2):
-        mask = _near_zero(rest, max(scatter, floor), regions == 0)
-        rest -= polynomial(rest, mask, 3).astype(np.float32)
-        rest -= row_means(rest, mask).astype(np.float32)[:, None]
-        scatter = robust_sigma(sample(rest)[sample(mask)]) if sample(mask).any() else scatter
-    return Ground(
-        _near_zero(rest, max(scatter, floor), regions == 0), steps, max(scatter, floor), floor
-    )
+def _levelled(work: np.ndarray, regions: np.ndarray, row_degree: int) -> tuple[np.ndarray, ...]:
+    """What is left by a bow, each row's own polynomial and each region's level; and the levels."""
+    weights, found = shared_terms(work, regions, _DEGREE, row_degree)
+    levels = np.pad(found, (0, _MOST_REGIONS + 1 - len(found)))
+    rest = work - along_rows(powers(len(work), _DEGREE) @ weights, work.shape[1])
+    own = rest - cv2.LUT(regions, np.resize(levels, 256))
+    own -= rows.row_shapes(own, regions > 0, row_degree)
+    return own, levels
 
 
 def _near_zero(rest: np.ndarray, scatter: float, steep: np.ndarray) -> np.ndarray:
     """Heights within the scatter, less the feet of features; everything, if too little is left."""
     off = (np.abs(rest) > 3.5 * scatter).view(np.uint8)
     feet = cv2.dilate(cv2.erode(off, np.ones((2, 2), np.uint8)), np.ones((5, 5), np.uint8))
-    candidates = (((off | feet) == 0) & ~steep, off == 0)
-    return next((mask for mask in candidates if mask.mean() > 0.1), np.ones(rest.shape, bool))
+    for left_out in (off | feet | steep, off):
+        if np.count_nonzero(left_out) < 0.9 * rest.size:
+            return left_out == 0
+    return np.ones(rest.shape, bool)
 
 
-def _flat_regions(work: np.ndarray, floor: float) -> tuple[np.ndarray, np.ndarray]:
-    """The areas between steep edges, and which pixels belong to a large one."""
-    smooth = cv2.GaussianBlur(work, (5, 5), 1)
-    steep = np.zeros(work.shape, bool)
+def _steep(work: np.ndarray, floor: float) -> np.ndarray:
+    """1 where the slope stands out from those of the background, or else 0."""
+    smooth = cv2.GaussianBlur(work, (7, 7), 1.1, borderType=cv2.BORDER_REPLICATE)
+    slopes = []
     for along in ((1, 0), (0, 1)):
-        slope = cv2.Sobel(smooth, -1, *along)
-        coarse = cv2.resize(slope, (24, 24), interpolation=cv2.INTER_NEAREST_EXACT)
-        slope -= _bow_slope(coarse, work.shape)
+        slope = cv2.Sobel(smooth, -1, *along, ksize=1)
+        slope -= _bow_slope(slope)
         usual, scatter = densest_level(sample(slope))
-        steep |= np.abs(slope - usual) > 5 * max(scatter, 20 * floor)
-    count, regions = cv2.connectedComponents((~steep).view(np.uint8), connectivity=4)
-    large = np.bincount(sample(regions), minlength=count) > _LEAST_TERRACE * len(sample(regions))
-    large[0] = False
-    return regions, large[regions] if large.any() else regions > 0 if count > 1 else steep
+        slope -= usual
+        slope /= max(scatter, 5 * floor)
+        slopes.append(slope)
+    return (cv2.magnitude(*slopes) > 4.5).view(np.uint8)
 
 
-def _bow_slope(slopes: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+def _bow_slope(slope: np.ndarray) -> np.ndarray:
     """The plane through the commonest slopes, which is all that a bow makes of them."""
-    rest, plane = slopes, np.zeros(slopes.shape)
+    at = np.linspace(0.05, 0.95, _COARSE_PX)
+    few = slope[np.ix_(*((at * size).astype(int) for size in slope.shape))].ravel()
+    rest, basis = few, polynomial_basis((_COARSE_PX, _COARSE_PX), 1) * (1, 0.9, 0.9)
     for _ in range(4):
-        usual, scatter = densest_level(rest.ravel())
+        usual, scatter = densest_level(rest)
         near = np.abs(rest - usual) <= 4 * scatter
-        plane = polynomial(slopes, near, 1, np.zeros(slopes.shape, int))
-        rest = slopes - plane
-    return cv2.resize(plane.astype(np.float32), shape[::-1])
+        plane = least_squares(basis[near], few[near])
+        rest = few - basis @ plane
+    y, x = (powers(size, 1)[:, 1] for size in slope.shape)
+    return np.add.outer(y * np.float32(plane[2]), x * np.float32(plane[1]))
 
 
-def _terraces(rest: np.ndarray, regions: np.ndarray, scatter: float) -> np.ndarray:
-    """The height of each large region that is as flat as the background but on another level."""
-    owners, values = sample(regions), sample(rest)
-    heights = np.zeros(regions.max() + 1, np.float32)
-    counts = np.bincount(owners)
-    for region in np.flatnonzero(counts > _LEAST_TERRACE * len(owners)):
-        own = values[owners == region]
-        if region and abs(np.median(own)) > 5 * scatter and robust_sigma(own) < 1.5 * scatter:
-            heights[region] = np.median(own)
-    return heights[regions]
+def _regions(steep: np.ndarray) -> np.ndarray:
+    """The larger areas between steep edges, from 1 by falling size; failing any, all as one."""
+    count, parts = cv2.connectedComponents(1 - steep, connectivity=4)
+    sizes = np.bincount(sample(parts), minlength=count) / len(sample(parts))
+    sizes[0] = 0
+    largest = np.argsort(-sizes, kind="stable")[:_MOST_REGIONS]
+    largest = largest[sizes[largest] > _LEAST_REGION]
+    if sizes[largest].sum() < 0.05:
+        return 1 - steep if sizes.sum() > 0.05 else np.ones_like(steep)
+    labels = np.zeros(count, np.uint8)
+    labels[largest] = 1 + np.arange(len(largest))
+    return labels.take(parts)
+
+
+def _terraces(
+    rest: np.ndarray, regions: np.ndarray, levels: np.ndarray, scatter: float
+) -> tuple[float, np.ndarray]:
+    """The level that covers most, and how far above it each large and flat region lies."""
+    sizes = np.bincount(regions, minlength=len(levels)) / len(regions)
+    sizes[0] = 0
+    flat = np.bincount(regions, np.abs(rest) < 2 * scatter, len(levels)) / len(regions)
+    flat[0] = 0
+    alike = np.abs(levels[:, None] - levels) < 2.5 * scatter
+    on_main = alike[np.argmax(alike @ flat)]
+    main = float(np.average(levels, weights=on_main * sizes + 1e-30))
+    terrace = (sizes > _LEAST_TERRACE) & (flat > 0.8 * sizes) & ~on_main
+    return main, np.where(terrace, levels - main, 0).astype(np.float32)

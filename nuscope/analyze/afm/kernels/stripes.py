@@ -1,14 +1,18 @@
 """Stripes: one pure wave over the whole scan, as hum or vibration makes and a specimen does not."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
+from nuscope.analyze.afm.kernels.heights import sample
 from nuscope.analyze.kernels.fourier import power_spectrum, taper
+from nuscope.analyze.kernels.levels import robust_sigma
 from nuscope.analyze.kernels.parabola import summit
 from nuscope.analyze.kernels.peaks import local_maxima
 
+MOST_WAVES = 3
 _PROMINENCE = 60.0
 _LEAST_CYCLES = 4
 _KIN = 0.004  # the power, beside the main wave's, at which another one counts
@@ -16,32 +20,75 @@ _KIN = 0.004  # the power, beside the main wave's, at which another one counts
 
 @dataclass(frozen=True)
 class Wave:
-    """`frequency` is in cycles a pixel (y, x), and `pattern` is the wave itself."""
+    """`pattern` is the wave itself. A plane wave has so many `cycles` across the scan (y, x)."""
 
-    frequency: tuple[float, float]
     amplitude: float
     pattern: np.ndarray
+    cycles: np.ndarray | None = None
 
 
 def find_wave(rest: np.ndarray, mask: np.ndarray, least: float) -> Wave | None:
     """The strongest wave of at least this amplitude in levelled heights, unless a pattern's."""
-    values = np.where(mask, rest, 0).astype(np.float32)
-    waves = (find(values, mask) for find in (_plane_wave, _wave_in_rows))
-    strong = (wave for wave in waves if wave is not None and wave.amplitude >= least)
-    return next((wave for wave in strong if _is_everywhere(values, mask, wave)), None)
+    values = rest * mask
+    for wave in _waves(values, mask, least):
+        if _is_everywhere(values, mask, wave) and not _has_kin(values, mask, wave):
+            return wave
+    return None
 
 
-def _prominent(power: np.ndarray) -> np.ndarray:
-    """The narrow peaks of a centred spectrum, strongest first, in cycles an image: (peaks, 2)."""
-    around = np.exp(cv2.blur(np.log(power + 1e-9 * power.max() + 1e-37), (13, 13)))
-    cycles = local_maxima(power, _PROMINENCE * around, 2) - np.array(power.shape) // 2
+def _waves(values: np.ndarray, mask: np.ndarray, least: float) -> Iterator[Wave]:
+    found = (find(values, mask, least) for find in (_plane_wave, _wave_in_rows))
+    return (wave for wave in found if wave is not None and wave.amplitude >= least)
+
+
+def waves_in_slopes(heights: np.ndarray) -> np.ndarray | float:
+    """A first guess of the stripes that are steep enough to hide edges. It needs no background."""
+    waves: np.ndarray | float = 0.0
+    for _ in range(MOST_WAVES):
+        # A few rows tell quickly whether all are worth a look.
+        if _row_frequency(_gentle_slopes(_few_rows(heights - waves))[0]) is None:
+            break
+        slopes, gentle = _gentle_slopes(heights - waves)
+        spread = robust_sigma(sample(slopes)[sample(gentle)])
+        for wave in _waves(slopes, gentle, 0.3 * spread):
+            if robust_sigma(sample(slopes - wave.pattern)[sample(gentle)]) < 0.9 * spread:
+                summed = np.cumsum(wave.pattern, axis=1)
+                waves += summed - summed.mean(axis=1, keepdims=True)
+                break
+        else:
+            break
+    return waves
+
+
+def _few_rows(values: np.ndarray) -> np.ndarray:
+    return values[:: len(values) // 64 + 1]
+
+
+def _gentle_slopes(heights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rise to each pixel from the one before, less the usual, with zeros on features' edges."""
+    slopes = np.diff(heights, prepend=heights[:, :1])
+    slopes -= np.median(sample(slopes))
+    gentle = np.abs(slopes) <= 4 * robust_sigma(sample(slopes))
+    return slopes * gentle, gentle
+
+
+def _prominent(power: np.ndarray, least: float) -> np.ndarray:
+    """A centred spectrum's narrow peaks above `least`, strongest first, in cycles an image."""
+    centre = np.array(power.shape) // 2
+    if power.max() <= least:
+        return np.zeros((0, 2), int)
+    cycles = local_maxima(power, least, 2) - centre
     # Offsets between rows lie along the y axis, and are not stripes.
-    return cycles[(np.hypot(*cycles.T) >= _LEAST_CYCLES) & (cycles[:, 1] > 0)]
+    cycles = cycles[(np.hypot(*cycles.T) >= _LEAST_CYCLES) & (cycles[:, 1] > 0)]
+    y, x = ((cycles + centre)[..., None] + np.arange(-6, 7)).transpose(1, 0, 2)
+    around = power[y[:, :, None] % len(power), x[:, None] % power.shape[1]]
+    usual = np.exp(np.log(around + 1e-9 * power.max()).mean(axis=(1, 2)))
+    return cycles[around[:, 6, 6] > _PROMINENCE * usual]
 
 
-def _plane_wave(values: np.ndarray, mask: np.ndarray) -> Wave | None:
-    power = power_spectrum(values)
-    peaks = _prominent(power)
+def _plane_wave(values: np.ndarray, mask: np.ndarray, least: float) -> Wave | None:
+    power, seen = power_spectrum(values), np.count_nonzero(mask)
+    peaks = _prominent(power, (0.25 * least * seen / mask.size) ** 2)
     if not len(peaks):
         return None
     frequency, step = peaks[0] / np.array(values.shape), 0.4 / np.array(values.shape)
@@ -54,49 +101,54 @@ def _plane_wave(values: np.ndarray, mask: np.ndarray) -> Wave | None:
         frequency += step * [summit(*sums[:, 1]), summit(*sums[1])]
         step /= 2.5
     by_y, by_x = (_turns(np.array([f]), n)[0] for f, n in zip(frequency, values.shape, strict=True))
-    amplitude = 2 * (by_y @ (values @ by_x)) / mask.sum()
+    amplitude = 2 * (by_y @ (values @ by_x)) / np.float32(seen)
     pattern = np.outer(amplitude * by_y.conj(), by_x.conj()).real
-    # A lattice has other waves about as strong, and a grating has harmonics.
-    left = power_spectrum(values - (pattern * mask).astype(np.float32))
-    centre = np.array(values.shape) // 2
-    others = _prominent(left)
-    strengths = left[tuple((others + centre).T)] / power[tuple(peaks[0] + centre)]
-    ratios = others @ peaks[0] / (peaks[0] @ peaks[0])
-    harmonic = np.hypot(*(others - np.rint(ratios)[:, None] * frequency * values.shape).T) < 1.5
-    if (strengths[harmonic & (ratios > 1.5)] > _KIN).any() or (strengths > 0.05).sum() > 1:
-        return None
-    return Wave(tuple(frequency), abs(amplitude), pattern)
+    return Wave(float(abs(amplitude)), pattern, frequency * values.shape)
 
 
-def _wave_in_rows(values: np.ndarray, mask: np.ndarray) -> Wave | None:
-    """A wave of one frequency whose phase starts anew in each row."""
+def _has_kin(values: np.ndarray, mask: np.ndarray, wave: Wave) -> bool:
+    """A lattice has other waves about as strong, and a grating has harmonics."""
+    if wave.cycles is None:
+        return False
+    left, own = (
+        power_spectrum(values - wave.pattern * mask),
+        (wave.amplitude * mask.mean() / 2) ** 2,
+    )
+    others = _prominent(left, _KIN * own)
+    strengths = left[tuple((others + np.array(values.shape) // 2).T)] / own
+    orders = np.rint(others @ wave.cycles / (wave.cycles @ wave.cycles))
+    harmonic = (orders > 1) & (np.hypot(*(others - orders[:, None] * wave.cycles).T) < 1.5)
+    return bool(harmonic.any() or (strengths > 0.05).sum() > 1)
+
+
+def _row_frequency(values: np.ndarray) -> float | None:
+    """That of the clearest narrow peak in the mean spectrum of these rows, in cycles a pixel."""
     width = values.shape[1]
-    power = (
-        np.abs(np.fft.rfft(values[:: len(values) // 128 + 1] * taper(width), 4 * width)) ** 2
-    ).mean(axis=0)
+    power = (np.abs(np.fft.rfft(values * taper(width), 4 * width)) ** 2).mean(axis=0, dtype=float)
     around = np.exp(cv2.blur(np.log(power[:, None] + 1e-300), (1, 81)))[:, 0]
-    first = 8 * _LEAST_CYCLES
+    first = 4 * _LEAST_CYCLES
     if len(power) <= first + 2:
         return None
     at = first + int(np.argmax((power / around)[first:-1]))
-    if power[at] < 8 * around[at]:
+    if power[at] < 4 * around[at]:
         return None
-    frequency = (at + float(summit(*power[at - 1 : at + 2]))) / (4 * width)
-    turns = _turns(np.array([frequency]), width)[0]
+    return (at + float(summit(*power[at - 1 : at + 2]))) / (4 * width)
+
+
+def _wave_in_rows(values: np.ndarray, mask: np.ndarray, least: float) -> Wave | None:
+    """A wave of one frequency whose phase starts anew in each row."""
+    frequency = _row_frequency(_few_rows(values))
+    if frequency is None or frequency * values.shape[1] < 2 * _LEAST_CYCLES:
+        return None
+    turns = _turns(np.array([frequency]), values.shape[1])[0]
     by_row = values @ turns
     if abs(np.vdot(by_row[1:], by_row[:-1])) > 0.7 * np.vdot(by_row, by_row).real:
         return None  # in step from row to row, so it is the plane wave of a pattern
     amplitude = 2 * float(np.abs(by_row).sum() / mask.sum())
-    if (
-        np.median(np.abs(np.abs(by_row) * 2 / np.maximum(mask.sum(axis=1), 1) - amplitude))
-        > 0.2 * amplitude
-    ):
+    amplitudes = 2 * np.abs(by_row) / np.maximum(mask.sum(axis=1), 1)
+    if amplitude < least or np.median(np.abs(amplitudes - amplitude)) > 0.2 * amplitude:
         return None
-    return Wave(
-        (0.0, frequency),
-        amplitude,
-        np.outer(amplitude * np.exp(1j * np.angle(by_row)), turns.conj()).real,
-    )
+    return Wave(amplitude, np.outer(amplitude * np.exp(1j * np.angle(by_row)), turns.conj()).real)
 
 
 def _turns(frequencies: np.ndarray, size: int) -> np.ndarray:

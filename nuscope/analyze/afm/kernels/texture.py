@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nuscope.analyze.afm.kernels.ground import densest_level, sample
+from nuscope.analyze.afm.kernels.heights import densest_level, sample
 from nuscope.analyze.kernels.intervals import student_95
 from nuscope.analyze.kernels.levels import otsu_level
 
@@ -53,7 +53,7 @@ def _parameters(sums: np.ndarray) -> dict[str, np.ndarray]:
 
 def step_height(heights: np.ndarray) -> Estimate | None:
     """The distance between two flat levels; None unless the surface has just two."""
-    values = sample(heights)
+    values = sample(heights, 40_000)
     split = otsu_level(values)
     sides = values[values <= split], values[values > split]
     if min(map(len, sides)) < 20:
