@@ -9,6 +9,7 @@ from pydantic import FiniteFloat
 from nuscope.instruments.driver import Cost, Description, Setting, Shot, State
 from nuscope.instruments.drivers import _stem
 from nuscope.instruments.simulation import scattering
+from nuscope.instruments.simulation.counting import counted
 from nuscope.instruments.simulation.grid import FILM_NM, Grid, View
 from nuscope.instruments.simulation.optics import turned
 from nuscope.instruments.simulation.simulator import Seed, Simulator, Speed, with_backlash
@@ -154,12 +155,17 @@ class SimStem(Simulator):
         scattered = scattering.dark_field(gold_nm, carbon_nm)
         if shot.kind == "4d_stem":
             return [self._scan_4d(state, scattered, pixel_nm)]
-        counts = self._count(scattered, self.number("dwell") / 1e6, np.uint16)
+        means = scattered * self._electrons(self.number("dwell") / 1e6)
+        counts = np.minimum(counted(self.rng, means), 0xFFFF).astype(np.uint16)
         return [_stem.scanned_image(counts, pixel_nm, state, "HAADF", _SOURCE)]
 
+    def _electrons(self, seconds: float) -> float:
+        return self.number("probe_current") * _stem.ELECTRONS_PER_PA_S * seconds
+
     def _count(self, shares: np.ndarray, seconds: float, kind: type[np.integer]) -> np.ndarray:
-        electrons = self.number("probe_current") * _stem.ELECTRONS_PER_PA_S * seconds
-        return np.minimum(self.rng.poisson(shares * electrons), np.iinfo(kind).max).astype(kind)
+        """For patterns and spectra, which are too large for `counted`, and which steer nothing."""
+        counts = self.rng.poisson(shares * self._electrons(seconds))
+        return np.minimum(counts, np.iinfo(kind).max).astype(kind)
 
     def _spectrum(self, state: State, carbon_nm: float) -> Dataset:
         axis = Axis("energy", _CHANNELS, 0.25, "eV", -20.0)
