@@ -97,6 +97,7 @@ OWN_FILES = {
     "sizes.h5": copy_of("dataset-cite/result.h5"),
     "images": copy_of("past-settings"),
     "archive": copy_of("sem-particle-size"),
+    "skills": copy_of(ROOT / "skills"),
     "recipes": copy_of(ROOT / "recipes"),
     "photo.png": lambda path: Image.fromarray(tifffile.imread("past-settings/gold_0.tif")).save(
         path
