@@ -43,6 +43,9 @@ def run(folder):
         tables = [measure(media.cut(field(rng), 0.4, 0.55)) for _ in range(TRIALS)]
         for phase, truth in ((0, 0.4), (2, 0.05)):
             yield Row(f"coverage, {name}, {truth:.0%} phase", coverage(tables, phase, truth), "%")
+    for name in ("oblique layers", "two scales, faint"):
+        tables = [measure(media.cut(FIELDS[name](rng), 0.05)) for _ in range(TRIALS)]
+        yield Row(f"coverage, {name}, 5% of two phases", coverage(tables, 0, 0.05), "%")
     for truth in (0.4, 0.05):
         tables = [measure(media.spheres(rng, CUBE, 5, truth)[0]) for _ in range(TRIALS)]
         yield Row(f"coverage, spheres, {truth:.0%} phase", coverage(tables, 0, truth), "%")

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 import numpy as np
 
 from nuscope.analyze import checks, figures
-from nuscope.analyze.kernels.intervals import Z95, wilson_interval
+from nuscope.analyze.kernels.intervals import Z95
 from nuscope.analyze.operation import Param, operation
 from nuscope.analyze.tomography import _volumes
 from nuscope.analyze.tomography.kernels.census import Census, take_census
-from nuscope.analyze.tomography.kernels.representativity import mean_half_width
+from nuscope.analyze.tomography.kernels.layering import PROFILE_TERMS, layer_profiles
+from nuscope.analyze.tomography.kernels.representativity import fraction_interval, mean_half_width
 from nuscope.analyze.tomography.kernels.surface import surface_density
 from nuscope.model.dataset import Dataset, spacing
 from nuscope.model.errors import Declined
@@ -35,9 +36,9 @@ def phase_fractions(
 
     Fractions are voxel counts. Their 95 % intervals are for the material of which the volume is
     a sample: each phase's spectrum was extrapolated to zero frequency, averaging over models with
-    and without coarse or layered structure, and the variance set in Wilson's interval. They leave
-    out errors of segmentation. Surface density is from line crossings in 13 directions (4 in an
-    image, where it is boundary length per area), extrapolated to zero step.
+    and without coarse or layered structure, and the variance set in a skewed score interval. They
+    leave out errors of segmentation. Surface density is from line crossings in 13 directions (4 in
+    an image, where it is boundary length per area), extrapolated to zero step.
     """
     volume, found = _volumes.slices_of(labels), _volumes.phases_of(labels)
     phases = [phase for phase in found if phase != ignore]
@@ -46,8 +47,8 @@ def phase_fractions(
     census = take_census(volume, phases, ignore if ignore in found else None)
     fractions = census.counts / census.counts.sum()
     shares = census.crossings / np.where(census.pairs, census.pairs, np.nan)
-    samples = _independent_samples(census, shares, volume.shape)
-    low, high = np.array([_interval(*each) for each in zip(fractions, samples, strict=True)]).T
+    halves = _half_widths(census, shares, volume.shape)
+    low, high = np.array(list(map(fraction_interval, fractions, halves))).T
 
     axes = labels.axes[-2:] if len(volume) == 1 else labels.axes
     step, unit = spacing(axes)
@@ -69,30 +70,30 @@ def phase_fractions(
     }
     rows = zip(names, fractions, low, high, strict=True)
     values = {f"fraction_{name}": Value(share, None, (a, b)) for name, share, a, b in rows}
-    warnings = _doubts(labels, unit, names, samples * np.minimum(fractions, 1 - fractions), shares)
+    independent = fractions * (1 - fractions) * (Z95 / halves) ** 2
+    features = independent * np.minimum(fractions, 1 - fractions)
+    warnings = _doubts(labels, unit, names, features, shares)
     warnings += _padding(volume[len(volume) // 2], phases)
     return Result(values, table, None, warnings, {"backdrop": figures.backdrop(labels)})
 
 
-def _independent_samples(census: Census, shares: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """For each phase, the number of independent points that would fix its fraction as well."""
+def _half_widths(census: Census, shares: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Half of each fraction's 95 % interval, were it symmetric."""
     total = census.counts.sum()
+    fractions = census.counts / total
     along = [np.flatnonzero((census.directions == axis).all(axis=1)) for axis in np.eye(3)]
-    samples = np.zeros(len(shares))
-    for phase, fraction in enumerate(census.counts / total):
-        variance = fraction * (1 - fraction)
-        if not variance:
-            continue
+    departures = census.cosines - np.multiply.outer(fractions, census.cosines.sum(axis=0))
+    profiles = layer_profiles(departures)
+    halves = np.full(len(fractions), np.inf)
+    for phase in np.flatnonzero(fractions < 1):
+        fraction = fractions[phase]
         rates = np.array([np.nansum(shares[phase, at, 0]) for at in along])
-        chords = 2 * variance / np.maximum(rates, 1e-30) / shape
-        departure = census.cosines[phase] - fraction * census.cosines.sum(axis=0)
-        half = mean_half_width(departure, chords) * math.sqrt(math.prod(shape)) / total
-        samples[phase] = variance * (Z95 / half) ** 2
-    return samples
-
-
-def _interval(fraction: float, samples: float) -> tuple[float, float]:
-    return wilson_interval(fraction, samples) if samples else (0.0, 1.0)
+        chords = 2 * fraction * (1 - fraction) / np.maximum(rates, 1e-30) / shape
+        halves[phase] = mean_half_width(departures[phase], chords, fraction)
+        if profiles is not None:
+            layered = mean_half_width(profiles[phase], np.array([1 / PROFILE_TERMS]), fraction)
+            halves[phase] = max(halves[phase], layered)
+    return halves * math.sqrt(math.prod(shape)) / total
 
 
 def _doubts(

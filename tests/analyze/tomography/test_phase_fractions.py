@@ -31,6 +31,13 @@ def test_intervals_cover_and_are_not_too_wide(field):
     assert np.median(high - low) < 8 * found.std()
 
 
+def test_a_rare_phase_in_oblique_layers_is_covered():
+    rng = np.random.default_rng(1)
+    fields = (media.layered(rng, SHAPE, 1.2, 2, 0.4, rng.normal(size=3)) for _ in range(30))
+    values = [phase_fractions(calibrated(media.cut(f, 0.05, 0.5))).values for f in fields]
+    assert sum(low < 0.05 < high for low, high in (v["fraction_0"].ci95 for v in values)) >= 26
+
+
 def test_surface_density_of_spheres_layers_and_oblong_voxels():
     rng = np.random.default_rng(1)
     oblong = media.cut(media.gaussian_field(rng, (64, 128, 128), (1.5, 3, 3)), 0.4)

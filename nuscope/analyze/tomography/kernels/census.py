@@ -62,7 +62,7 @@ def take_census(volume: Array, phases: list[float], outside: float | None = None
     depth = volume.shape[0]
     steps = itertools.product((0, 1) if depth > 1 else (0,), (-1, 0, 1), (-1, 0, 1))
     directions = np.array([step for step in steps if step > (0, 0, 0)])
-    along_z, along_y, along_x = (_cosines(n, _COSINES[2 + (depth > 1)]) for n in volume.shape)
+    along_z, along_y, along_x = (cosine_basis(n, _COSINES[2 + (depth > 1)]) for n in volume.shape)
     starts = slab_starts(volume.shape)
 
     def read(start: int) -> tuple[int, np.ndarray]:
@@ -94,7 +94,8 @@ def take_census(volume: Array, phases: list[float], outside: float | None = None
     return Census(directions, *totals)
 
 
-def _cosines(size: int, most: int) -> np.ndarray:
+def cosine_basis(size: int, most: int) -> np.ndarray:
+    """The lowest rows of the orthonormal DCT."""
     orders = np.arange(min(size, most))[:, None]
     waves = np.cos(np.pi * orders * (np.arange(size) + 0.5) / size)
     return (waves / np.linalg.norm(waves, axis=1, keepdims=True)).astype(np.float32)
@@ -104,9 +105,11 @@ class _Bits:
     """A mask packed along x, so that 64 voxel pairs are compared at once."""
 
     def __init__(self, mask: np.ndarray) -> None:
-        width = mask.shape[2]
-        self._left = [_packed(mask[..., : max(width - lag, 0)]) for lag in (0, *LAGS)]
-        self._right = [self._left[0], *(_packed(mask[..., lag:]) for lag in LAGS)]
+        width, words = mask.shape[2], _packed(mask)
+        following = np.zeros_like(words)
+        following[..., :-1] = words[..., 1:]
+        self._left = [words & _packed(np.arange(width) < width - lag) for lag in (0, *LAGS)]
+        self._right = [words, *(words >> lag | following << 64 - lag for lag in LAGS)]
 
     def ends(self, offset: np.ndarray, own: int) -> tuple[np.ndarray, np.ndarray]:
         """Both ends of the pairs `offset` apart that start in the first `own` slices."""
@@ -120,9 +123,9 @@ class _Bits:
 
 
 def _packed(mask: np.ndarray) -> np.ndarray:
-    words = np.zeros((*mask.shape[:2], -(-mask.shape[2] // 64) * 8), np.uint8)
-    words[..., : -(-mask.shape[2] // 8)] = np.packbits(mask, axis=2)
-    return words.view(np.uint64)
+    words = np.zeros((*mask.shape[:-1], -(-mask.shape[-1] // 64) * 8), np.uint8)
+    words[..., : -(-mask.shape[-1] // 8)] = np.packbits(mask, axis=-1, bitorder="little")
+    return words.view("<u8")
 
 
 def _ones(words: np.ndarray) -> int:

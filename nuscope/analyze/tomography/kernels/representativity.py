@@ -15,18 +15,21 @@ import numpy as np
 _MOST_TERMS, _LEAST_TERMS = 400, 10
 _BAND = 1.0  # in half waves per chord length; the fine structure's spectrum has fallen by there
 _FINE_DECAYS = (-0.3, -0.15, 0.0, 0.1, 0.2, 0.35, 0.55, 0.8, 1.2, 2.0, 3.5)
+_FINE_ODDS = np.array([1, 1, 1, 1, 1, 1, 1, 1, 0.5, 0.3, 0.2])
 _COARSE_WIDTHS = (1.3, 2.2, 4.0, 8.0)  # in orders
 _COARSE_STRENGTHS = (0.7, 2, 5, 12, 30, 80, 250, 1000)
-_COARSE_ODDS = 0.5
+_COARSE_ODDS, _MOST_COARSE_ODDS = 0.7, 3.5  # for a phase of 50 %, and for a rare one
+_WIDE_PATCH_ODDS = 6.0  # they touch the fewest coefficients, so are the easiest to miss
+_TRIAL_WIDTHS = np.geomspace(1, 12, 16)  # in typical standard deviations
 
 
-def mean_half_width(cosines: np.ndarray, chords: np.ndarray) -> float:
+def mean_half_width(cosines: np.ndarray, chords: np.ndarray, fraction: float) -> float:
     """The 95 % half-width of coefficient zero, from the other orthonormal DCT `cosines`.
 
     `chords` is the fine structure's typical length along each axis, as a share of the sample's
-    extent: infinite where nothing changes along that axis.
+    extent: infinite where nothing changes along that axis. The rarer the phase, the less its
+    coarse structure shows, so the likelier that is held to be.
     """
-    from scipy.optimize import brentq
     from scipy.special import stdtr
 
     orders = np.indices(cosines.shape).reshape(cosines.ndim, -1).T[1:]
@@ -38,20 +41,19 @@ def mean_half_width(cosines: np.ndarray, chords: np.ndarray) -> float:
     power = cosines.ravel()[1:][lowest] ** 2
     if not power.any():
         return math.inf
-    spectra, prior = _spectra(orders[lowest], waves[lowest])
-    level = (power / spectra).mean(axis=1)
+    odds = min(_COARSE_ODDS / (4 * fraction * (1 - fraction)), _MOST_COARSE_ODDS)
+    spectra, prior = _spectra(waves[lowest], odds)
+    level = 1 / spectra @ power / len(power)
     evidence = np.log(prior) - (np.log(spectra).sum(axis=1) + len(power) * np.log(level)) / 2
     weights = np.exp(evidence - evidence.max())
-    likely = weights > 1e-5
+    likely = weights > 1e-4
     weights, spread = weights[likely] / weights[likely].sum(), np.sqrt(level[likely])
-
-    def excess(half: float) -> float:
-        return weights @ stdtr(len(power), half / spread) - 0.975
-
-    return brentq(excess, spread.min(), 13 * spread.max(), rtol=1e-6)
+    trials = _TRIAL_WIDTHS * np.exp(weights @ np.log(spread))
+    tails = weights @ stdtr(len(power), -trials / spread[:, None])
+    return float(np.interp(-math.log(0.025), -np.log(tails + 1e-300), trials))
 
 
-def _spectra(orders: np.ndarray, waves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _spectra(waves: np.ndarray, coarse_odds: float) -> tuple[np.ndarray, np.ndarray]:
     """Candidate spectra at `waves`, each 1 at order zero, and their prior weights."""
     squared = (waves**2).sum(axis=1)
     fine = (1 + np.outer(_FINE_DECAYS, squared / squared.max())) ** -3.0
@@ -65,27 +67,26 @@ def _spectra(orders: np.ndarray, waves: np.ndarray) -> tuple[np.ndarray, np.ndar
                 # The long tail stands for structure at every scale.
                 shapes += [within / (1 + order / (3 * width**2)) ** 3]
                 shapes += [within / (1 + order / width**2)]
-                odds += [3.0 if count == len(varying) else 1.0 if count == 1 else 0.3] * 2
-    oblique = _oblique_layers(orders[:, varying])
-    shapes += oblique
-    odds += [0.2 * sum(odds) / max(len(oblique), 1)] * len(oblique)
+                weight = 3.0 if count == len(varying) else 1.0 if count == 1 else 0.3
+                is_wide_patch = count == len(varying) and width < 3
+                odds += [weight * (_WIDE_PATCH_ODDS if is_wide_patch else 1)] * 2
     strength = np.array(_COARSE_STRENGTHS)[:, None, None, None]
     mixed = (fine[::3] + strength * np.array(shapes)[:, None]) / (1 + strength)
     prior = np.broadcast_to(np.array(odds)[:, None], mixed.shape[:3]).ravel()
-    priors = [np.full(len(fine), 1 / len(fine)), _COARSE_ODDS * prior / prior.sum()]
+    priors = [_FINE_ODDS / _FINE_ODDS.sum(), coarse_odds * prior / prior.sum()]
     return np.vstack([fine, mixed.reshape(-1, len(waves))]), np.concatenate(priors)
 
 
-def _oblique_layers(orders: np.ndarray) -> list[np.ndarray]:
-    """Spectra that lie along one line, which the sample's finite size blurs."""
-    ndim = orders.shape[1]
-    lines = [line for line in np.ndindex((7,) * ndim) if sum(line) == 6 and max(line) < 6]
-    squared = (orders**2).sum(axis=1)
-    mirrored = 0.5 ** (np.count_nonzero(orders, axis=1) - 1)  # a cosine shares its wave's power
-    shapes = []
-    for line in lines:
-        beside = squared - (orders @ line) ** 2 / np.dot(line, line)
-        # Twice as wide as the true ridge, to span the gaps between lines, so half as high.
-        ridge = mirrored / 2 / (1 + beside / 1.5) ** 2
-        shapes += [ridge / (1 + squared / (3 * width**2)) ** 3 for width in _COARSE_WIDTHS[2:]]
-    return shapes
+def fraction_interval(fraction: float, half_width: float) -> tuple[float, float]:
+    """The fractions p from which `fraction` lies within their own half-width.
+
+    That is Wilson's interval, but for a variance that grows as (p (1 − p))^1.5: a sample that is
+    poor in a rare, clustered phase also varies too little.
+    """
+    if not math.isfinite(half_width):
+        return 0.0, 1.0
+    odds = fraction / (1 - fraction) * np.exp(1e-6 * np.sinh(np.linspace(-17, 17, 3401)))
+    trials = odds / (1 + odds)
+    spreads = (trials / (1 + odds) / (fraction * (1 - fraction))) ** 0.75
+    low, high = np.interp((-half_width, half_width), (trials - fraction) / spreads, trials)
+    return float(low), float(high)

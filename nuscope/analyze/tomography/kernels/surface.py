@@ -21,7 +21,7 @@ def surface_density(shares: np.ndarray, steps: np.ndarray) -> np.ndarray:
     shortest = chords[..., 0] / _MOST_GAIN
     crossings = 1 / np.clip(chords @ _AT_LAG_ZERO, shortest, 1.05 * chords[..., 0])
     lines = steps / lengths[:, None]
-    normals = _even_directions(flat=not steps[:, 0].any())
+    normals = even_directions(flat=not steps[:, 0].any())
     seen = np.abs(lines @ np.vstack([normals, lines]).T)
     spread = seen / seen.sum(axis=0)
     areas = np.ones((len(shares), seen.shape[1]))
@@ -31,7 +31,7 @@ def surface_density(shares: np.ndarray, steps: np.ndarray) -> np.ndarray:
     return areas.sum(axis=1).round(15)
 
 
-def _even_directions(flat: bool, count: int = 300) -> np.ndarray:
+def even_directions(flat: bool, count: int = 300) -> np.ndarray:
     """Unit vectors (z, y, x) spread evenly over a hemisphere, or over the plane z = 0."""
     index = np.arange(count) + 0.5
     height = np.zeros(count) if flat else index / count
