@@ -33,7 +33,8 @@ def grey(values: np.ndarray) -> np.ndarray:
 def cast(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """Grey levels in `dtype`, rounded and clipped if it holds integers."""
     if dtype.kind in "iu" and values.dtype.kind == "f":
-        values = np.rint(values).clip(np.iinfo(dtype).min, np.iinfo(dtype).max)
+        values = np.rint(values)
+        values.clip(np.iinfo(dtype).min, np.iinfo(dtype).max, out=values)
     return values.astype(dtype, copy=False)
 
 

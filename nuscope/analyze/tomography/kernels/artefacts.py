@@ -45,11 +45,12 @@ def _stripes(values: np.ndarray, weights: np.ndarray, length: float, width: floa
     length = min(length, len(values))
     middles = np.linspace(0, len(rows), math.ceil(6 * len(rows) / length), endpoint=False)
     apart = (rows - (middles + middles[1] / 2)[:, None]).astype(np.float32) / length
-    window = np.exp(-0.5 * (apart * 4) ** 2)
+    window = np.exp(-0.5 * np.minimum(np.abs(apart) * 4, 6) ** 2)  # subnormal numbers are slow
     wave = window * np.sqrt(2) * np.cos(5 * np.pi * apart)
-    totals = window @ weights
-    means = window @ (values * weights) / totals
-    leaks = (wave @ (values * weights) - wave @ weights * means) / totals
+    totals, wave_totals = _down_columns(np.array([window, wave]), weights, length)
+    sums, wave_sums = _down_columns(np.array([window, wave]), values * weights, length)
+    means = sums / totals
+    leaks = (wave_sums - wave_totals * means) / totals
     spectrum, leaked = fft.dct(means), fft.dct(leaks)
     power, floor = (
         ndimage.gaussian_filter1d(np.mean(each[:, 1:] ** 2, axis=0), 5)
@@ -58,6 +59,16 @@ def _stripes(values: np.ndarray, weights: np.ndarray, length: float, width: floa
     gain = np.r_[0, np.clip(1 - 1.3 * floor / (power + 1e-30), 0, 1)]
     gain *= -np.expm1(-((np.arange(len(gain)) / len(gain) * 2 * width) ** 2))
     return fft.idct(spectrum * gain).astype(np.float32)
+
+
+def _down_columns(windows: np.ndarray, values: np.ndarray, length: float) -> np.ndarray:
+    """`windows @ values` in bands of rows, each with only the windows that reach it."""
+    sums = np.zeros((*windows.shape[:2], values.shape[1]), np.float32)
+    for top in range(0, len(values), math.ceil(length)):
+        rows = slice(top, top + math.ceil(length))
+        near = np.flatnonzero(windows[0, :, rows].max(axis=1) > 1e-4)
+        sums[:, near] += windows[:, near, rows] @ values[rows]
+    return sums
 
 
 def flat_samples(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -119,7 +119,8 @@ def _slopes(values: np.ndarray, where: np.ndarray, through_z: bool) -> np.ndarra
     for stride, size in zip(
         (1, columns, rows * columns)[: 2 + through_z], values.shape[::-1], strict=False
     ):
-        at = where // stride % size
+        at = where // stride
+        at -= at // size * size  # several times as fast as %
         squares += (flat[where + stride * (at < size - 1)] - flat[where - stride * (at > 0)]) ** 2
     return np.sqrt(squares) / 2
 
