@@ -111,7 +111,7 @@ def show_curve(axes: "Axes", dataset: Dataset, **style: Any) -> None:
 def show_shifts(axes: "Axes", result: Result, along: str) -> None:
     """Draw a table's shifts in y and x against its column `along`."""
     order = np.argsort(result.table[along])
-    names = [name for name in result.table if name.startswith("shift_")]
+    names = [name for name in result.table if name.startswith("shift_") and "ci95" not in name]
     for name, colour in zip(names, (SECOND, ACCENT), strict=True):
         places, shifts = result.table[along][order], result.table[name][order]
         axes.plot(places, shifts, ".-", color=colour, label=name)

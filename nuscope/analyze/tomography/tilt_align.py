@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 _LEAST_SIDE_PX = 24
 _MOST_TILTS = 361
 _LEAST_EXPLAINED, _WELL_EXPLAINED = 0.25, 0.7
+_LEVER = 0.1  # of the image: how far off its middle a slab's features lie on balance
+_FEW_BANDS = 1.15  # Student's factor over the normal one, as the error is itself estimated
 _AXIS_FLOOR_DEG = 0.05  # the standard error that remains on simulations without noise
 
 
@@ -42,12 +44,13 @@ def tilt_align(
 
     After cross-correlation of neighbours, all shifts were fitted at once by the likelihood that
     one specimen explains every projection. The axis of an isolated object was found from the
-    moments of its slices; that of a slab was fitted with the shifts, and from the tracks of its
+    moments of its slices; that of a slab from how it foreshortens, and from the tracks of its
     features where it has distinct ones. Shifts are in the recorded images, and are the smallest
-    that fit, since the specimen's own position is free. A tilt's confidence falls below 1 where
-    the other tilts predict it badly. The images were interpolated once, with the axis along y.
+    that fit, since the specimen's own position is free. Their intervals are from how bands of
+    slices disagree. A tilt's confidence falls below 1 where the other tilts predict it badly. The
+    images were interpolated once, with the axis along y.
     """
-    from nuscope.analyze.tomography.kernels.tilt_alignment import align, facing
+    from nuscope.analyze.tomography.kernels.tilt_alignment import align, facing, shift_half_widths
 
     angles, pixel = _tilts.angles_of(series, tilt_angles_deg), _tilts.pixel_axis(series)
     images, warnings = _tilts.line_integrals(series, np.radians(angles), contrast)
@@ -66,10 +69,12 @@ def tilt_align(
         )
     back = np.argsort(order)
     pose, confidence = replace(fit.pose, shifts=fit.pose.shifts[back]), fit.confidence[back]
+    lever = 0 if field.isolated or known is not None else _LEVER * min(images.shape[1:])
+    half_widths = shift_half_widths(fit, np.radians(angles[order]), lever)[back]
     axis = Value(axis_angle_deg, "deg")
     if known is None:
         pose = facing(pose, math.radians(axis_hint_deg))
-        error = math.hypot(math.degrees(fit.axis_error), _AXIS_FLOOR_DEG)
+        error = math.hypot(_FEW_BANDS * math.degrees(fit.axis_error), _AXIS_FLOOR_DEG)
         axis = Value.normal(math.degrees(pose.axis), error, "deg")
         warnings += _axis_doubts(axis.value - axis_hint_deg, error)
     if fit.explained < _WELL_EXPLAINED:
@@ -86,7 +91,7 @@ def tilt_align(
     aligned = series.derive(values, (Axis.listed("tilt", angles, "deg"), *plane), name="aligned")
     aligned.vendor = {_tilts.CONFIDENCE: confidence.tolist()}
     step, unit = spacing(plane)
-    table = {"tilt_deg": angles} | shift_columns(pose.shifts * step, unit)
+    table = {"tilt_deg": angles} | shift_columns(pose.shifts * step, unit, half_widths * step)
     measured = {
         "axis_angle": axis,
         "specimen": Value("isolated" if field.isolated else "slab"),

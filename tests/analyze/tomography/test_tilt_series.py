@@ -48,6 +48,17 @@ def test_a_slab_in_any_order():
     assert max(errors(result, shifts, 12)) < 0.07
 
 
+def test_a_crowded_film_is_no_object_and_its_intervals_hold():
+    specimen = tilts.slab(np.random.default_rng(4), 80, 8, 0.04, hard=False)
+    images, shifts = jittered(specimen, 80, -9, noise=0.03)
+    result = tilt_align(tilt_series(images, ANGLES, 2))
+    assert result.values["specimen"].value == "slab"
+    low, high = result.values["axis_angle"].ci95
+    assert -10 < low < -9 < high < -8
+    said = max(result.table[f"shift_{axis}_ci95_nm"].mean() for axis in "yx") / 2
+    assert max(errors(result, shifts, -9)) < said < 0.3
+
+
 @pytest.mark.parametrize(("method", "least"), [("sirt", 0.92), ("wbp", 0.85)])
 def test_the_volume_has_the_right_hand_and_density(method, least):
     specimen = tilts.cluster(np.random.default_rng(3), 48, 8, hard=False)

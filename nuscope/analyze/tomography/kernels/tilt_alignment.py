@@ -6,6 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from nuscope.analyze.kernels.intervals import student_95
 from nuscope.analyze.kernels.levels import pixel_noise
 from nuscope.analyze.tomography.kernels.tilt_features import follow_features
 from nuscope.analyze.tomography.kernels.tilt_field import (
@@ -15,13 +16,13 @@ from nuscope.analyze.tomography.kernels.tilt_field import (
     slab_field,
 )
 from nuscope.analyze.tomography.kernels.tilt_frames import Pose, chained, common_line
-from nuscope.analyze.tomography.kernels.tilt_matching import Fit, Samples, refine
+from nuscope.analyze.tomography.kernels.tilt_matching import Fit, refine
 from nuscope.analyze.tomography.kernels.tilt_moments import axis_by_moments
+from nuscope.analyze.tomography.kernels.tilt_rays import Samples
 from nuscope.model.errors import Declined
 
 _WORKING_SIDE = 384
 _COARSE_RAYS, _FINE_RAYS = 1200, 3600  # the cost grows with their cube
-_SLAB_AXIS_ERROR = math.radians(0.35)  # measured on simulated slabs without distinct features
 _LEAST_COLUMNS, _MOST_COLUMNS = 16, 72
 
 
@@ -39,7 +40,21 @@ def align(images: np.ndarray, tilts: np.ndarray, axis: float | None) -> tuple[Fi
     else:
         fit, field = _align_object(small, tilts, *found, axis is None)
     pose = Pose(fit.pose.shifts * binning, fit.pose.axis)
-    return replace(fit, pose=_least_moved(pose, tilts, fit.confidence)), field
+    pose = _least_moved(pose, tilts, fit.confidence)
+    return replace(fit, pose=pose, band_errors=fit.band_errors * binning), field
+
+
+def shift_half_widths(fit: Fit, tilts: np.ndarray, lever_px: float) -> np.ndarray:
+    """Half the 95 % interval (y, x) of each tilt's shift, given the specimen's position.
+
+    The axis's error moves the images as it would a point `lever_px` from their middle.
+    """
+    pulled = (Pose(band @ fit.pose.turn.T, fit.pose.axis) for band in fit.band_errors)
+    errors = [_least_moved(pose, tilts, fit.confidence).shifts for pose in pulled]
+    variances = np.sum(np.square(errors), axis=0)
+    # Bands cannot show the errors that they share. On simulations those are about as large.
+    shared = np.median(variances, axis=0) + (fit.axis_error * lever_px) ** 2
+    return student_95(len(errors) - 1) * np.sqrt(variances + shared)
 
 
 def _align_object(
@@ -49,7 +64,8 @@ def _align_object(
     for rays, reach_deg in ((_COARSE_RAYS, 12), (_COARSE_RAYS, 3), (_FINE_RAYS, 1)):
         pose = fit.pose
         if find_axis:
-            reach = math.radians(reach_deg)
+            # Trials closer than the error would take a dip of the noise for the minimum.
+            reach = min(max(math.radians(reach_deg), 6 * error), math.radians(12))
             pose, error = axis_by_moments(images, tilts, pose, field, fit.confidence, reach)
         if rays == _COARSE_RAYS or fit.confidence.min() < 0.5:
             # Centres of mass undo the slow errors that a spoilt image or a wrong axis left.
@@ -65,13 +81,10 @@ def _align_slab(
     if find_axis:
         pose = chained(images, tilts, common_line(images, Pose(pose.shifts)))
     fit = Fit(_least_moved(pose, tilts, np.ones(len(tilts)), depth_too=False), np.ones(len(tilts)))
-    axes = []
-    for rays in (_COARSE_RAYS, (_COARSE_RAYS + _FINE_RAYS) // 2, _FINE_RAYS):
+    for rays, turn in ((_COARSE_RAYS, False), (_COARSE_RAYS, find_axis), (_FINE_RAYS, find_axis)):
         field = _slab_field(images, fit.pose)
-        fit = refine(_samples(images, field, rays), tilts, fit, find_axis and rays > _COARSE_RAYS)
-        axes.append(fit.pose.axis)
-    followed = follow_features(images, tilts, fit, find_axis)
-    pose, error = followed or (fit.pose, math.hypot(_SLAB_AXIS_ERROR, (axes[-1] - axes[-2]) / 2))
+        fit = refine(_samples(images, field, rays), tilts, fit, turn)
+    pose, error = follow_features(images, tilts, fit, find_axis) or (fit.pose, fit.axis_error)
     return replace(fit, pose=pose, axis_error=error), field
 
 

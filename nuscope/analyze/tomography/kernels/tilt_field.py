@@ -5,10 +5,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from nuscope.analyze.kernels.levels import robust_sigma
+from nuscope.analyze.kernels.levels import pixel_noise, robust_sigma
 from nuscope.analyze.tomography.kernels.tilt_frames import Pose, centred, straightened
 
 _MARGIN_PX = 2
+_BLUR_PX = 1.5
+_LEAST_PROMINENCE = 20  # of an object, over the texture of its support
 
 
 @dataclass(frozen=True)
@@ -68,9 +70,14 @@ def object_field(images: np.ndarray, pose: Pose) -> tuple[Field, Pose] | None:
     """
     shape = images.shape[1:]
     grid = centred(int(1.2 * max(shape)))
-    smooth = np.array([cv2.GaussianBlur(image, (0, 0), 1.5) for image in images])
+    smooth = np.array([cv2.GaussianBlur(image, (0, 0), _BLUR_PX) for image in images])
     rim = np.concatenate([smooth[:, [0, -1]].ravel(), smooth[:, :, [0, -1]].ravel()])
-    level = max(4 * robust_sigma(rim), 0.04 * float(np.median(smooth.max(axis=(1, 2)))))
+    clutter, peak = robust_sigma(rim), float(np.median(smooth.max(axis=(1, 2))))
+    blurred_noise = pixel_noise(images) / (2 * np.sqrt(np.pi) * _BLUR_PX)
+    # Against a rim that is full of features, a slab's brightest would pass for an object.
+    if clutter > max(2 * blurred_noise, peak / _LEAST_PROMINENCE):
+        return None
+    level = max(4 * clutter, 0.04 * peak)
     aligned = straightened(smooth, pose, grid, grid)
     matter, seen = aligned > level, shown(shape, pose, grid, grid)
     cut = (matter & ~seen).any(axis=2).mean(axis=0) > 0.1

@@ -10,6 +10,8 @@ from scipy import fft
 from nuscope.analyze.kernels.fourier import taper
 from nuscope.analyze.kernels.registration import measure_shift, overlap_window, spectrum
 
+_AS_USUAL = 0.75  # of the strength of the matches before
+
 
 @dataclass(frozen=True)
 class Pose:
@@ -76,18 +78,20 @@ def chained(images: np.ndarray, tilts: np.ndarray, axis: float | None = None) ->
     widths = np.ones(len(tilts)) if axis is None else np.maximum(np.cos(tilts), 0.2)
     start = int(np.argmin(np.abs(tilts)))
     for run in (range(start, len(images)), range(start, -1, -1)):
-        trusted = [start]
-        for index in run[1:]:
+        strengths = [0.0]
+        for done, index in enumerate(run[1:], 1):
             matches = []
-            for before in trusted[-3:]:
+            for before in run[:done][:-4:-1]:
                 squeeze = widths[before] / widths[index] - 1
                 places = pose.positions(before, shape, np.zeros(1), np.zeros(1))
                 reference = sampled(images[before], places + grid + squeeze * across)
                 matches.append(measure_shift(reference, images[index]))
-            # The nearest is the most alike, unless it is a spoilt image.
-            best = max(matches[::-1], key=lambda match: match.strength)
+                # The nearest is the most alike, unless it is a spoilt image.
+                if done > 2 and matches[-1].strength > _AS_USUAL * max(strengths[-3:]):
+                    break
+            best = max(matches, key=lambda match: match.strength)
             pose.shifts[index] = best.shift
-            trusted.append(index)
+            strengths.append(best.strength)
     return Pose(pose.shifts - np.median(pose.shifts, axis=0), pose.axis)
 
 

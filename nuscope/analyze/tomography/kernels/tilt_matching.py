@@ -1,199 +1,179 @@
 """Aligning all tilts at once, by how well one specimen can explain them.
 
-Each slice across the axis is taken as a random field under a Gaussian envelope. Its projections
-are then jointly normal, with a covariance in closed form, and the specimen drops out: the shifts
-maximise the likelihood of the projections alone. This is projection matching with
-the reconstruction solved exactly, so Gauss–Newton steps also settle the errors that vary slowly
-with tilt, which matching against a reprojection hardly moves.
+The shifts maximise the likelihood of the projections under a `RayModel`. This is projection
+matching with the reconstruction solved exactly, so Newton's steps also settle the errors that vary
+slowly with tilt, which matching against a reprojection hardly moves. Bands of slices are nearly
+independent witnesses, so errors are taken from how they disagree.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
-import cv2
 import numpy as np
-from scipy.linalg import lapack
-from scipy.ndimage import map_coordinates, median_filter, spline_filter
+from scipy.ndimage import gaussian_filter1d, median_filter
 
-from nuscope.analyze.tomography.kernels.tilt_field import Field
 from nuscope.analyze.tomography.kernels.tilt_frames import Pose, centred
+from nuscope.analyze.tomography.kernels.tilt_rays import (
+    MISFIT,
+    Envelope,
+    RayModel,
+    Samples,
+    likeliest_envelope,
+    ray_model,
+)
 from nuscope.model.caller import progress
-from nuscope.model.threads import ordered_map
 
-_BLUR = 0.7  # of the images, in samples
-_GRAINS = ((0.85, 1.0), (2.0, 4.0), (5.0, 12.0))  # sizes in samples, and variances
-_MISFIT = 2e-3  # the share of the variance that no specimen need explain
-_SLAB_TRUST = 0.5  # a slab's envelope is only roughly Gaussian, so its images count for more
-_SETTLED = 0.002  # samples
+_BANDS = 10
+_SETTLED, _NUDGE = 0.004, 0.02  # samples
 _MOST_STEPS = 20
-_THICKNESSES = (0.02, 0.035, 0.06, 0.1, 0.17, 0.3)  # of a slab's envelope, in field widths
+_LEAST_BEND = 1e-3  # of the typical one; the specimen's own position has none
+_TRIAL_TURN, _MOST_TURN = math.radians(0.5), math.radians(4)
+_MOST_TURNS = 5
+_COARSE_SLICES = 2.0
 
 
 @dataclass(frozen=True)
 class Fit:
     """A pose, each tilt's `confidence`, and the share of a tilt that the others predict.
 
-    `envelope` is the specimen's (z, x) standard deviation in pixels, and `axis_error` the
-    standard error of the axis in radians.
+    `axis_error` is the axis's standard error in radians. `band_errors[band, tilt]` is how far one
+    band of slices pulls a tilt, along and across the axis; their squares sum to its variance.
     """
 
     pose: Pose
     confidence: np.ndarray
     explained: float = 0.0
-    envelope: tuple[float, float] | None = None
+    envelope: Envelope | None = None
     axis_error: float = 0.0
-
-
-class Samples:
-    """The images blurred for, and sampled on, a grid of at most `columns` across the field."""
-
-    def __init__(self, images: np.ndarray, field: Field, columns: int, noise: float) -> None:
-        self.field = field
-        self.step = max(2 * field.half_width / columns, 1.0)
-        self.across = centred(min(columns, int(2 * field.half_width)), self.step)
-        self.along = np.arange(field.top, field.bottom + 0.01, self.step)
-        blur = _BLUR * self.step
-        self.noise = noise**2 / (4 * math.pi * blur**2)
-        blurred = (cv2.GaussianBlur(image, (0, 0), blur) for image in images)
-        self._splines = [spline_filter(image, 3, np.float32, "mirror") for image in blurred]
-
-    def at(self, pose: Pose) -> np.ndarray:
-        """(tilt, across, along)."""
-
-        def read(index: int) -> np.ndarray:
-            # OpenCV rounds positions to 1/32 pixel, and the fit would then hang on the last bit.
-            spline = self._splines[index]
-            places = pose.positions(index, spline.shape, self.along, self.across)
-            return map_coordinates(spline, places, mode="mirror", prefilter=False)
-
-        values = np.array(list(ordered_map(read, range(len(self._splines)))))
-        if not self.field.isolated:
-            values -= values.mean(axis=1, keepdims=True)  # the film's own thickness
-        return np.ascontiguousarray(values.transpose(0, 2, 1))
+    band_errors: np.ndarray = field(default_factory=lambda: np.zeros((0, 0, 2)))
 
 
 def refine(samples: Samples, tilts: np.ndarray, fit: Fit, find_axis: bool = False) -> Fit:
-    """Improve a fit's shifts, and perhaps its axis."""
+    """Improve a fit's shifts, and perhaps the axis of a slab."""
     pose, values = fit.pose, samples.at(fit.pose)
-    envelope = fit.envelope or _envelope(samples, tilts, values, fit.confidence)
-    factor, noise = _factorised(samples, tilts, envelope, values, fit.confidence)
-    precision = np.tril(lapack.spotri(factor, lower=True, overwrite_c=True)[0])
-    precision += np.tril(precision, -1).T
-    slopes, gradient = _derivatives(values, precision, noise, find_axis)
-    hessian = _curvature(slopes, precision)
-    for step in range(_MOST_STEPS * (1 + find_axis)):
-        progress(step, 2 * _MOST_STEPS, "matching projections")
-        change = -np.linalg.solve(hessian, gradient)
-        change /= max(np.percentile(np.abs(change), 90), 2 * abs(change[-1]), 1)
-        moved = pose.moved(*change[:-1].reshape(2, -1).clip(-1.5, 1.5) * samples.step)
-        pose = Pose(moved.shifts, pose.axis + change[-1] / (len(samples.across) / 2))
+    envelope = fit.envelope or likeliest_envelope(samples, tilts, values, fit.confidence)
+    model = ray_model(samples, tilts, envelope, values, fit.confidence)
+    slopes = _slopes(*values.shape[1:], samples.field.isolated)
+    if find_axis:
+        pose, error = _turned(samples, model, slopes, tilts, fit)
+        fit, values = replace(fit, axis_error=error), samples.at(pose)
+    start = hessian = _curvature(samples, model, slopes, pose, values)
+    pulls = _pulls(model, slopes, values)
+    for step in range(_MOST_STEPS):
+        progress(step, _MOST_STEPS, "matching projections")
+        change = -np.linalg.solve(hessian, pulls.sum(axis=1))
+        change /= max(np.percentile(np.abs(change), 90), 1)
+        pose = pose.moved(*change.reshape(2, -1).clip(-1.5, 1.5) * samples.step)
         values = samples.at(pose)
-        if max(np.percentile(np.abs(change), 90), abs(change[-1])) < _SETTLED:
+        before, pulls = pulls, _pulls(model, slopes, values)
+        if np.percentile(np.abs(change), 90) < _SETTLED:
             break
-        before, gradient = gradient, _derivatives(values, precision, noise, find_axis)[1]
-        if fit.confidence.min() >= 0.5 or find_axis:  # a spoilt image wanders, and teaches nothing
-            hessian = _learned(hessian, change, gradient - before)
-    return Fit(pose, *_judged(values, precision), envelope, fit.axis_error)
+        if fit.confidence.min() >= 0.5:  # a spoilt image wanders, and teaches nothing
+            hessian = _learned(hessian, change, (pulls - before).sum(axis=1))
+    errors = np.linalg.solve(start, _by_bands(pulls)).reshape(2, len(tilts), -1).T * samples.step
+    return Fit(pose, *_judged(values, model), envelope, fit.axis_error, errors)
 
 
-def _envelope(
-    samples: Samples, tilts: np.ndarray, values: np.ndarray, confidence: np.ndarray
-) -> tuple[float, float]:
-    """Round for an object; for a slab, the thickness under which the images are likeliest."""
-    width = 2 * samples.field.half_width
-    if samples.field.isolated:
-        return width / 5, width / 5
-
-    def surprise(envelope: tuple[float, float]) -> float:
-        factor, _ = _factorised(samples, tilts, envelope, values, confidence)
-        white = lapack.strtrs(factor, values.reshape(len(factor), -1), lower=True)[0]
-        return math.log(np.mean(white**2) + 1e-30) + 2 * np.log(factor.diagonal()).mean()
-
-    return min(((share * width, 1.5 * width) for share in _THICKNESSES), key=surprise)
+def _by_bands(by_slice: np.ndarray) -> np.ndarray:
+    """Sums over bands of the last axis, scaled so that their squares sum to the variance."""
+    count = min(_BANDS, by_slice.shape[-1])
+    sums = np.add.reduceat(by_slice, np.arange(count) * by_slice.shape[-1] // count, axis=-1)
+    return (sums - sums.mean(axis=-1, keepdims=True)) * math.sqrt(count / (count - 1))
 
 
-def _factorised(
-    samples: Samples,
-    tilts: np.ndarray,
-    envelope: tuple[float, float],
-    values: np.ndarray,
-    confidence: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The Cholesky factor of the samples' covariance, and the noise's block for each tilt."""
-    at = samples.across / samples.step
-    covariance = _ray_covariance(tilts, at, np.array(envelope) / samples.step)
-    covariance /= covariance.diagonal().mean()
-    level = samples.noise / (np.mean(values**2) + 1e-30) + _MISFIT
-    level *= 1 if samples.field.isolated else _SLAB_TRUST
-    blurred = np.exp(-(np.subtract.outer(at, at) ** 2) / (4 * _BLUR**2)) + 0.05 * np.eye(len(at))
-    noise = np.multiply.outer(level / np.maximum(confidence, 0.01) ** 2, blurred)
-    for index, block in enumerate(noise):
-        own = slice(index * len(at), (index + 1) * len(at))
-        covariance[own, own] += block
-    factor = lapack.spotrf(covariance.T, lower=True, overwrite_a=True)[0]
-    return factor, noise.astype(np.float32)
+class _Slopes(NamedTuple):
+    """Matrices for the slopes along the axis (from the right) and across it (from the left).
 
-
-def _ray_covariance(tilts: np.ndarray, at: np.ndarray, envelope: np.ndarray) -> np.ndarray:
-    """Between all rays: for white noise under a Gaussian envelope, a bivariate normal density.
-
-    Only the upper blocks are filled.
+    Shifts along the axis are judged on what `detail` keeps.
     """
-    rays = np.column_stack([np.sin(tilts), np.cos(tilts)]) * envelope
-    shared = rays @ rays.T
-    count, at = len(tilts), at.astype(np.float32)
-    covariance = np.zeros((count, len(at), count, len(at)), np.float32)
-    for grain, variance in _GRAINS:
-        own = shared.diagonal() + grain**2
-        for i in range(count):
-            slope = (shared[i, i:] / own[i]).astype(np.float32)
-            rest = (own[i:] - shared[i, i:] ** 2 / own[i]).astype(np.float32)[:, None]
-            scale = np.log(variance * grain / np.sqrt(own[i] * rest)).astype(np.float32)
-            exponent = (at - np.outer(at, slope)[..., None]) ** 2 / (-2 * rest) + scale
-            exponent -= (at**2 / np.float32(2 * own[i]))[:, None, None]
-            covariance[i, :, i:] += np.exp(np.maximum(exponent, -20))
-    return covariance.reshape(count * len(at), -1)
+
+    along: np.ndarray
+    across: np.ndarray
+    detail: np.ndarray
+
+    def pulls_along(self, clean: np.ndarray, misfit: np.ndarray) -> np.ndarray:
+        return (clean @ (self.detail @ self.along)) * (misfit @ self.detail)
 
 
-def _derivatives(
-    values: np.ndarray, precision: np.ndarray, noise: np.ndarray, find_axis: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """The samples' slopes with a shift along the axis, one across it and a turn of the axis.
-
-    Also the misfit's gradient: in each tilt's shifts, then in the turn. All are in samples, the
-    turn at the field's side.
-    """
-    misfit = _weighted(precision, values)
-    clean = values - noise @ misfit
-    x, y = (centred(size).astype(np.float32) for size in values.shape[1:])
+def _slopes(columns: int, rows: int, isolated: bool) -> _Slopes:
+    y, detail = centred(rows), np.eye(rows)
     # Without soft ends, an image could gain by pushing a strong feature out of the field.
     ends = np.sin(np.pi / 2 * np.minimum((y[-1] - np.abs(y)) / 4, 1)) ** 2
-    along, across = ends * _slope(ends * clean, 2), _slope(clean, 1)
-    turn = (across * y * ends**2 - along * x[:, None]) * (2 * find_axis / len(x))
-    slopes = np.array([along, across, turn])
-    return slopes, _gathered(slopes, misfit)
+    if not isolated:  # a slab's coarse features hardly show a shift, but do feel the field's ends
+        detail -= gaussian_filter1d(detail, _COARSE_SLICES)
+    matrices = np.outer(ends, ends) * _difference(rows).T, _difference(columns), detail
+    return _Slopes(*(matrix.astype(np.float32) for matrix in matrices))
 
 
-def _gathered(slopes: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """Each parameter's slope times `other`. All tilts share the last parameter."""
-    sums = (slopes * other).sum(axis=(2, 3), dtype=float)
-    return np.append(sums[:2], sums[2].sum())
+def _difference(size: int) -> np.ndarray:
+    """Fourth-order central differences, and lower orders at the ends."""
+    slope = np.gradient(np.eye(size), axis=0)
+    slope[1:-1] -= np.diff(slope, 2, axis=0) / 6
+    return slope
 
 
-def _weighted(precision: np.ndarray, values: np.ndarray) -> np.ndarray:
-    return (precision @ values.reshape(len(precision), -1)).reshape(values.shape)
+def _pulls(model: RayModel, slopes: _Slopes, values: np.ndarray) -> np.ndarray:
+    """The misfit's slope in each tilt's shift along the axis, then across it: (shift, slice)."""
+    clean, misfit = model.split(values)
+    pulls = slopes.pulls_along(clean, misfit), slopes.across @ clean * misfit
+    return np.concatenate([pull.sum(axis=1, dtype=float) for pull in pulls])
 
 
-def _curvature(slopes: np.ndarray, precision: np.ndarray) -> np.ndarray:
-    """The Gauss–Newton estimate of the misfit's Hessian."""
-    _, count, columns, rows = slopes.shape
-    hessian = np.zeros((2 * count + 1,) * 2)
-    for at, rays in enumerate(slopes[:2].reshape(2, -1, rows)):
-        products = (rays @ rays.T * precision).reshape(count, columns, -1).sum(axis=1)
-        own = slice(at * count, (at + 1) * count)
-        hessian[own, own] = products.reshape(count, count, columns).sum(axis=2)
-    hessian[-1, -1] = np.vdot(slopes[2], _weighted(precision, slopes[2]))
-    return hessian + np.eye(len(hessian)) * (1e-3 * np.median(hessian.diagonal()) + 1e-30)
+def _curvature(
+    samples: Samples, model: RayModel, slopes: _Slopes, pose: Pose, values: np.ndarray
+) -> np.ndarray:
+    """The derivatives of the summed `_pulls`, made positive definite.
+
+    Gauss and Newton's estimate would be far too stiff for errors that vary slowly with tilt.
+    """
+    count, columns, _ = values.shape
+    along, across = slopes.detail @ slopes.along @ slopes.detail.T, slopes.across
+    clean, misfit = model.split(values)
+    nudge = np.full(count, _NUDGE * samples.step)
+    nudged = [samples.at(pose.moved(*by)) for by in ((nudge, 0 * nudge), (0 * nudge, nudge))]
+    changes = (np.array(nudged) - values) / _NUDGE
+    probes = np.array([clean @ along, across @ clean])
+    probes -= model.noise @ np.array([misfit @ along.T, across.T @ misfit])
+    own = np.einsum("abtxy,txy->abt", [changes @ along, across @ changes], misfit)
+    flat = probes.reshape(2, count, -1).transpose(1, 0, 2)
+    hessian = np.empty((2, count, 2, count))
+    for tilt, block in enumerate(model.precision.reshape(count, columns, -1)):
+        answers = (block.T @ changes[:, tilt]).reshape(2, count, -1)
+        hessian[..., tilt] = (flat @ answers.transpose(1, 2, 0)).transpose(1, 0, 2)
+        hessian[:, tilt, :, tilt] += own[..., tilt]
+    hessian = hessian.reshape(2 * count, -1)
+    bends, ways = np.linalg.eigh((hessian + hessian.T) / 2)
+    return ways * (np.abs(bends) + _LEAST_BEND * np.median(np.abs(bends)) + 1e-30) @ ways.T
+
+
+def _turned(
+    samples: Samples, model: RayModel, slopes: _Slopes, tilts: np.ndarray, fit: Fit
+) -> tuple[Pose, float]:
+    """The pose with a slab's best axis, and that axis's standard error.
+
+    About a wrong axis, the sides of the field slide along it in opposite ways as they foreshorten.
+    Only that is used: sliding across it is also what the features' unknown depths do.
+    """
+    widening = 1 / np.maximum(np.abs(np.cos(tilts)), 0.2)
+    # What all tilts share is a shear of the specimen, which says nothing of the axis.
+    levers = np.outer(widening - np.average(widening, weights=fit.confidence), samples.across)
+    pose = fit.pose
+
+    def pulls(axis: float) -> np.ndarray:
+        clean, misfit = model.split(samples.at(Pose(pose.shifts, axis)))
+        return np.einsum("tx,txy->y", levers, slopes.pulls_along(clean, misfit))
+
+    axis, here = pose.axis, pulls(pose.axis)
+    slope = (pulls(axis + _TRIAL_TURN) - here).sum() / _TRIAL_TURN
+    for _ in range(_MOST_TURNS if slope > 0 else 0):
+        turn = float(np.clip(-here.sum() / slope, -_MOST_TURN, _MOST_TURN))
+        axis += turn
+        if abs(turn) < _TRIAL_TURN:
+            return Pose(pose.shifts, axis), float(np.linalg.norm(_by_bands(here)) / slope)
+        before, here = here, pulls(axis)
+        slope = max((here - before).sum() / turn, slope / 2)
+    return pose, _MOST_TURN
 
 
 def _learned(hessian: np.ndarray, step: np.ndarray, change: np.ndarray) -> np.ndarray:
@@ -206,21 +186,14 @@ def _learned(hessian: np.ndarray, step: np.ndarray, change: np.ndarray) -> np.nd
     return hessian + gained - np.outer(expected, expected) / bend
 
 
-def _slope(values: np.ndarray, axis: int) -> np.ndarray:
-    """Fourth-order central differences, and lower orders at the ends."""
-    slope = np.gradient(values, axis=axis)
-    np.moveaxis(slope, axis, 0)[1:-1] -= np.moveaxis(np.diff(slope, 2, axis=axis), axis, 0) / 6
-    return slope
-
-
-def _judged(values: np.ndarray, precision: np.ndarray) -> tuple[np.ndarray, float]:
+def _judged(values: np.ndarray, model: RayModel) -> tuple[np.ndarray, float]:
     """Each tilt's confidence, from how the others predict it, and the typical share predicted."""
     count, columns, _ = values.shape
-    misfit = _weighted(precision, values)
-    own = np.einsum("iaib->iab", precision.reshape(count, columns, count, columns))
+    _, misfit = model.split(values)
+    own = np.einsum("iaib->iab", model.precision.reshape(count, columns, count, columns))
     errors = np.linalg.solve(own, misfit).var(axis=(1, 2)) + 1e-30
     spread = values.var(axis=(1, 2)) + 1e-30
     usual = median_filter(errors, 9, mode="mirror")
     usual[[0, -1]] *= 4  # the ends are extrapolated
-    usual += 2 * _MISFIT * np.median(spread)
+    usual += 2 * MISFIT * np.median(spread)
     return np.minimum(2 * usual / errors, 1.0), float(np.median(1 - errors / spread))

@@ -4,17 +4,15 @@ Across the true axis, each slice has the same mass at every tilt, and its centre
 a cos θ + b sin θ (the first two Helgason–Ludwig conditions).
 """
 
-import math
-
 import cv2
 import numpy as np
 
+from nuscope.analyze.kernels.parabola import summit
 from nuscope.analyze.tomography.kernels.tilt_field import Field
 from nuscope.analyze.tomography.kernels.tilt_frames import Pose, centred, straightened
 
 _TRIALS = 7
 _BLUR_PX = 1.0
-_TIED_ROWS = 2 * math.sqrt(math.pi) * _BLUR_PX  # so many rows share their noise after the blur
 
 
 def axis_by_moments(
@@ -36,20 +34,21 @@ def axis_by_moments(
     for turn in turns:
         aligned = straightened(smooth, Pose(pose.shifts, pose.axis + turn), along, across)
         trials.append(_misfits(aligned, across, tilts, confidence))
-    best = int(np.clip(np.argmin([misfit @ misfit for misfit in trials]), 1, _TRIALS - 2))
-    before, at, after = (misfit @ misfit for misfit in trials[best - 1 : best + 2])
-    bend, step = before - 2 * at + after, turns[1] - turns[0]
-    if not bend > 0:
+    best = int(np.clip(np.argmin(np.sum(trials, axis=1)), 1, _TRIALS - 2))
+    before, at, after = trials[best - 1 : best + 2]
+    bends, step = before - 2 * at + after, turns[1] - turns[0]
+    if not bends.sum() > 0:
         return Pose(pose.shifts, pose.axis + turns[best]), reach
-    turn = turns[best] + step * float(np.clip((before - after) / (2 * bend), -1.5, 1.5))
-    error = step * math.sqrt(2 * _TIED_ROWS * at / len(trials[best]) / bend)
-    return Pose(pose.shifts, pose.axis + turn), error
+    offset = float(summit(-before.sum(), -at.sum(), -after.sum(), 1.5))
+    # The tilts' noise is independent, so the error follows from how their slopes disagree.
+    error = np.linalg.norm((after - before) / 2 + offset * bends) / bends.sum()
+    return Pose(pose.shifts, pose.axis + turns[best] + step * offset), step * float(error)
 
 
 def _misfits(
     aligned: np.ndarray, across: np.ndarray, tilts: np.ndarray, confidence: np.ndarray
 ) -> np.ndarray:
-    """What breaks the two conditions, once each tilt has its best small shift, gain and offset."""
+    """How far each tilt breaks the two conditions, at its best small shift, gain and offset."""
     weights = confidence[:, None] ** 2
     mass, moment = aligned.sum(axis=2, dtype=float), aligned @ across / across.std()
     usual = (weights * mass).sum(axis=0) / weights.sum()
@@ -58,7 +57,7 @@ def _misfits(
     of_mass = _without(((mass - usual) * weights).T, np.column_stack(free))
     orbit = np.column_stack([np.cos(tilts), np.sin(tilts)]) * weights
     of_moment = _without(_without(moment * weights, orbit).T, usual[:, None])
-    return np.concatenate([of_mass.ravel(), of_moment.ravel()])
+    return (of_mass**2 + of_moment**2).sum(axis=0)
 
 
 def _without(values: np.ndarray, basis: np.ndarray) -> np.ndarray:
