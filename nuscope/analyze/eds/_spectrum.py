@@ -8,11 +8,14 @@ import numpy as np
 
 from nuscope.analyze import spectra, spectrum_figures
 from nuscope.analyze.eds.kernels import composition
-from nuscope.analyze.eds.kernels.deconvolution import Channels, Deconvolver, Fit
+from nuscope.analyze.eds.kernels.binning import Channels
+from nuscope.analyze.eds.kernels.deconvolution import Deconvolver, Fit
+from nuscope.analyze.eds.kernels.detector import Response
 from nuscope.analyze.eds.kernels.identification import Identification, identify
 from nuscope.analyze.eds.kernels.matrix import Conditions
 from nuscope.analyze.kernels.amounts import Amounts
 from nuscope.analyze.kernels.linear_model import LinearFit
+from nuscope.analyze.kernels.rarity import rarity
 from nuscope.analyze.kernels.xray_data import elements
 from nuscope.analyze.operation import Param
 from nuscope.model.dataset import Dataset
@@ -33,6 +36,7 @@ _THIN_FROM_KV = 60.0
 _USUAL_TAKEOFF_DEG = 35.0
 _LEAST_RANGE_EV = 400.0
 _MAP_COUNTS = 5000.0
+_WORST_RESOLUTION_EV = 195.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +45,7 @@ class XraySpectrum:
 
     source: Dataset
     energies: np.ndarray
+    counts: np.ndarray
     fitter: Deconvolver
     assumed: tuple[str, ...]
 
@@ -74,7 +79,7 @@ class XraySpectrum:
             )
         conditions = Conditions(beam, None if thin_film else takeoff_deg or _USUAL_TAKEOFF_DEG)
         fitter = Deconvolver(Channels.of(energies, counts, beam), conditions, shells)
-        return cls(source, energies, fitter, assumed)
+        return cls(source, energies, counts, fitter, assumed)
 
     @property
     def conditions(self) -> Conditions:
@@ -88,14 +93,49 @@ class XraySpectrum:
                 f"No line of {', '.join(hidden)} is excited within {self.source.name!r}.",
                 "Leave it out; a low total then shows what is missing.",
             )
-        return identify(self.fitter, known)
+        found = identify(self.fitter, known)
+        doubtful = found is None or found.fit.response.resolution > _WORST_RESOLUTION_EV
+        advice = self._better_scale() if doubtful else None
+        if found is None or advice:
+            raise Declined(
+                f"The peaks of {self.source.name!r} are not the lines of any elements.",
+                advice
+                or "Check its energy scale against a known peak, and set it with `calibrate`. "
+                "Spectra excited by X-rays (XRF) are not supported.",
+            )
+        return found
+
+    def _better_scale(self) -> str | None:
+        """Advice, if the peaks are lines at another of the channel widths that detectors offer."""
+        channels, axis = self.fitter.channels, self.source.axes[-1]
+        for factor in (2.0, 0.5):
+            energies = factor * self.energies
+            rescaled = Channels.of(energies, self.counts, self.conditions.beam)
+            if len(rescaled.axis) < len(channels.axis) / 4:
+                continue
+            found = identify(Deconvolver(rescaled, self.conditions), response=Response())
+            if found and _is_ordinary(found.fit):
+                return (
+                    f"At {factor * axis.scale:g} eV a channel they are those of "
+                    f"{', '.join(found.fit.elements)}. If that is right, run `calibrate` with "
+                    f"energy_step_ev={factor * axis.scale:g} and energy_offset_ev={energies[0]:g}."
+                )
+        return None
 
     def standardless(self, fit: Fit) -> Amounts:
         """Masses of all fitted elements from theory alone, on an arbitrary scale."""
         lines = fit.families[: len(fit.elements)]
         doubt = np.array([composition.theory_error(line, self.conditions) for line in lines])
         yields = composition.solve(lines, fit.net, self.conditions)
-        return Amounts(fit.net, fit.covariance).scaled(1 / yields).doubted(doubt)
+        return self.masses(fit, 1 / yields, doubt)
+
+    def masses(self, fit: Fit, per_count: np.ndarray, errors: np.ndarray) -> Amounts:
+        """Of the fit's first elements, from each one's mass per count and its relative error."""
+        count = len(per_count)
+        masses = Amounts.normal(fit.net, fit.covariance).first(count).scaled(per_count)
+        if self.conditions.takeoff_deg is not None:
+            return masses.doubted(errors)
+        return masses.doubted(errors, composition.film_losses(fit.families[:count], masses.values))
 
     def net_count_rows(self, fit: Fit) -> np.ndarray:
         """Rows whose products with a pixel's spectrum give each element's net α counts."""
@@ -134,6 +174,12 @@ class XraySpectrum:
         if found.fit.linear.misfit > 3 * len(self.fitter.channels.axis):
             said.append("The fit is poor; check the figure, the energy scale and the voltage.")
         return said
+
+
+def _is_ordinary(fit: Fit) -> bool:
+    """Whether these are mostly common elements, seen by a usual detector."""
+    common = sum(map(rarity, fit.elements)) < 2 * len(fit.elements)
+    return common and fit.response.resolution < _WORST_RESOLUTION_EV
 
 
 def atoms(masses: Amounts, symbols: Sequence[str]) -> Amounts:

@@ -8,7 +8,7 @@ import numpy as np
 
 from nuscope.analyze.eds._spectrum import XraySpectrum
 from nuscope.analyze.eds.kernels import composition
-from nuscope.analyze.eds.kernels.identification import first_response
+from nuscope.analyze.eds.kernels.energy_scale import first_response
 from nuscope.analyze.eds.kernels.lines import Family
 from nuscope.model.dataset import Dataset
 from nuscope.model.errors import Declined, MissingInput

@@ -40,7 +40,7 @@ def eds_identify(spectrum: Dataset, voltage_kv: Voltage = None) -> Result:
         "line": np.array([f"{line.shell}a" for line in lines], str),
         "energy_eV": np.array([line.energy for line in lines]),
         "level": np.where(major, "major", np.where(percent >= _MINOR_PERCENT, "minor", "trace")),
-        **Amounts(fit.net, fit.covariance).columns("net_counts", np.inf),
+        **Amounts.normal(fit.net, fit.covariance).columns("net_counts"),
         "snr": fit.net / fit.errors,
         "alternatives": np.array([", ".join(found.overlaps(s)) for s in symbols], str),
     }

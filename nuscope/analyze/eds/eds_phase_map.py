@@ -17,7 +17,6 @@ from nuscope.analyze.eds._spectrum import (
 from nuscope.analyze.eds.kernels.deconvolution import Deconvolver, Fit
 from nuscope.analyze.eds.kernels.identification import identify
 from nuscope.analyze.eds.kernels.phases import MOST_PHASES, find_phases
-from nuscope.analyze.kernels.amounts import Amounts
 from nuscope.analyze.kernels.intervals import wilson_interval
 from nuscope.analyze.operation import Param, operation
 from nuscope.analyze.parameters import Voltage
@@ -128,7 +127,8 @@ def _further_elements(measured: XraySpectrum, whole: Fit, sums: np.ndarray) -> t
     known = whole.elements
     for counts in sums[sums.sum(axis=1) < _SMALL_SHARE * sums.sum()]:
         fitter = Deconvolver(measured.fitter.channels.like(counts), measured.conditions)
-        known = identify(fitter, known, whole.response).fit.elements
+        if found := identify(fitter, known, whole.response):
+            known = found.fit.elements
     return known[len(whole.elements) :]
 
 
@@ -163,8 +163,7 @@ def _compositions(
     for counts in sums:
         channels = measured.fitter.channels.like(counts)
         fit = Deconvolver(channels, conditions, shells).fit(whole.elements, whole.response, 2)
-        every = measured.standardless(fit)
-        masses = Amounts(every.values[:count], every.covariance[:count, :count])
+        masses = measured.standardless(fit).first(count)
         clear = (fit.net > 3 * fit.errors)[:count]
         if not clear.any():
             masses = masses.scaled(math.nan)

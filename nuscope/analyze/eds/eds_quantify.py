@@ -1,6 +1,5 @@
 """The operation `eds_quantify`."""
 
-import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
@@ -19,7 +18,6 @@ from nuscope.analyze.eds._spectrum import (
 from nuscope.analyze.eds.kernels import composition
 from nuscope.analyze.eds.kernels.deconvolution import Fit
 from nuscope.analyze.eds.kernels.lines import Family
-from nuscope.analyze.kernels.amounts import Amounts
 from nuscope.analyze.operation import Input, Param, operation
 from nuscope.analyze.parameters import Voltage
 from nuscope.model.dataset import Dataset
@@ -58,7 +56,7 @@ def eds_quantify(
     sum peaks. For a bulk specimen, their ratios to the standards' at equal dose were corrected by
     the XPP φ(ρz) model and for fluorescence, and iterated; without standards they
     were compared with theory and normalised. Thin films followed Cliff and Lorimer. Intervals
-    cover counting, overlaps and the model.
+    cover counting, overlaps, the model and a film's own absorption.
     """
     shells, factors = _wanted(elements, k_factors)
     if factors and (standards or thin_film is False):
@@ -72,8 +70,8 @@ def eds_quantify(
     fit, conditions = found.fit, measured.conditions
     count = len(shells) or len(fit.elements)
     symbols, lines = fit.elements[:count], fit.families[:count]
-    net = Amounts(fit.net[:count], fit.covariance[:count, :count])
-    _check(lines, shells, net)
+    net = fit.net[:count]
+    _check(lines, shells, net / fit.errors[:count])
     warnings = measured.warnings(found, symbols) + _doubts(measured, fit, count, takeoff_deg)
 
     references = _standards.measure(standards, measured, lines, warnings) if standards else {}
@@ -81,27 +79,23 @@ def eds_quantify(
         per_count = np.array([factors[symbol] for symbol in symbols])
         errors = np.full(count, _K_FACTOR_ERROR)
     else:
-        per_count, errors = _mass_per_count(measured, lines, net.values, references)
-    masses = net.scaled(per_count).doubted(errors)
+        per_count, errors = _mass_per_count(measured, lines, net, references)
+    masses = measured.masses(fit, per_count, errors)
     absolute = bool(references) and conditions.takeoff_deg is not None
+    weights = masses.scaled(100) if absolute else masses.percents()
     table = {
         "element": np.array(symbols),
         "line": np.array([f"{line.shell}a" for line in lines]),
-        **(
-            masses.scaled(100).columns("weight_percent", np.inf)
-            if absolute
-            else masses.percents().columns("weight_percent")
-        ),
+        **weights.columns("weight_percent"),
         **atoms(masses, symbols).percents().columns("atomic_percent"),
         "normalised_weight_percent": masses.percents().values,
-        "net_counts": net.values,
+        "net_counts": net,
     }
     total = Value(None, "%")
     if absolute:
-        total = Value.normal(
-            table["weight_percent"].sum(), 100 * math.sqrt(masses.covariance.sum()), "%"
-        )
-        table |= _k_ratios(symbols, net.values, references)
+        percent, interval = weights.total()
+        total = Value(percent, "%", interval)
+        table |= _k_ratios(symbols, net, references)
     model = "XPP" if conditions.takeoff_deg else "Cliff-Lorimer"
     basis = "standards" if references else "given k-factors" if factors else "standardless"
     values = {
@@ -140,14 +134,14 @@ def _wanted(
     return shells, dict(zip(named, factors, strict=True))
 
 
-def _check(lines: Sequence[Family], shells: dict[str, str], net: Amounts) -> None:
+def _check(lines: Sequence[Family], shells: dict[str, str], snr: np.ndarray) -> None:
     for line in lines:
         if shells.get(line.element, "") not in ("", line.shell):
             raise Declined(
                 f"The {shells[line.element]} lines of {line.element} are not in this spectrum.",
                 f"Use {line.element}_{line.shell}.",
             )
-    if not np.any(net.values > 4 * net.errors):
+    if not np.any(snr > 4):
         raise Declined(
             "No peak of the elements sought stands out from the continuum.",
             "Check the elements with eds_identify, or count for longer.",

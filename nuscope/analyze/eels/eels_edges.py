@@ -26,7 +26,7 @@ from nuscope.model.result import Result, Value
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_CLOSE_CALL = 5.0  # -2 ln of odds of 12 to 1
+_CLOSE_CALL = 12.0  # in -2 ln of odds; fine structure alone can shift them by as much
 
 
 @operation(*spectra.SPECTRA, needs="energy", streams=True, prefers=is_core_loss)

@@ -7,7 +7,7 @@ import numpy as np
 from nuscope.analyze import checks, spectra, spectrum_figures
 from nuscope.analyze.eels._spectrum import LowLossInput, core_loss_of, draw_edges, is_core_loss
 from nuscope.analyze.eels.kernels.core_loss import CoreLoss
-from nuscope.analyze.eels.kernels.cross_sections import MODEL_ERROR, Optics
+from nuscope.analyze.eels.kernels.cross_sections import MODEL_ERROR, Optics, model_error
 from nuscope.analyze.eels.kernels.edge_fit import fit_edges
 from nuscope.analyze.eels.kernels.edge_model import Found
 from nuscope.analyze.eels.kernels.edge_search import find_edges
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _LEAST_BEFORE_EV, _LEAST_AFTER_EV = 8.0, 20.0
+_MISTAKABLE_EV = 30.0
 
 
 @operation(*spectra.SPECTRA, needs="energy", streams=True, prefers=is_core_loss)
@@ -53,7 +54,7 @@ def eels_quantify(
     optics = _optics(spectrum, voltage_kv, convergence_mrad, collection_mrad)
     shells = spectra.symbols(elements or [])
     seen = find_edges(core, shells).found
-    wanted = shells or dict.fromkeys((each.edge.element for each in seen), "")
+    wanted = shells or {each.edge.element: "" for each in seen if each.edge.name in MODEL_ERROR}
     chosen = [_edge_of(symbol, shell, seen, core) for symbol, shell in wanted.items()]
     others = [each for each in seen if each not in chosen]
     if not set(chosen) & set(seen):
@@ -64,13 +65,21 @@ def eels_quantify(
     kernel = plural_kernel(low.energies, low.counts, low.zero, core.step) if low else None
     fit = fit_edges(core, chosen + others, optics, kernel)
     count, symbols = len(chosen), list(wanted)
-    counted = Amounts(fit.amounts[:count], fit.linear.covariance(count))
-    if not np.any(counted.values > 2 * counted.errors):
+    covariance = fit.linear.covariance(count)
+    onsets = [each.onset for each in chosen if each not in seen]
+    apart = [each for each in others if all(abs(each.onset - at) > _MISTAKABLE_EV for at in onsets)]
+    if apart != others:  # what was given to an unlisted element may be a listed one's
+        change = (fit_edges(core, chosen + apart, optics, kernel).amounts[:count]).clip(0)
+        change -= fit.amounts[:count].clip(0)
+        covariance = covariance + np.outer(change, change) / 2
+    counted = Amounts.normal(fit.amounts[:count], covariance)
+    lost = any(size <= 0 for each, size in zip(chosen, fit.amounts, strict=False) if each in seen)
+    if lost or not counted.clear().any():
         raise Declined(
             "The edges cannot be told from their background well enough to count atoms.",
             "Record a wider range before and after them, or count for longer.",
         )
-    amounts = counted.doubted(np.array([MODEL_ERROR[each.edge.name[0]] for each in chosen]))
+    amounts = counted.doubted(np.array([model_error(each.edge) for each in chosen]))
     table = {
         "element": np.array(symbols),
         "edge": np.array([each.edge.name for each in chosen]),
@@ -125,22 +134,24 @@ def _edge_of(symbol: str, shell: str, seen: list[Found], core: CoreLoss) -> Foun
         for each in seen + unseen
         if each.edge.element == symbol
         and each.edge.name.startswith(shell)
+        and each.edge.name in MODEL_ERROR
         and low < each.onset < high
     ]
     if not usable:
         raise Declined(
-            f"No {shell or 'usable'} edge of {symbol} lies within {low:.0f} to {high:.0f} eV.",
-            "Leave the element out, or record a range that holds its edge.",
+            f"No usable {shell + ' ' * bool(shell)}edge of {symbol} lies within {low:.0f} to "
+            f"{high:.0f} eV.",
+            "Leave the element out, or record a range that holds its K, L2,3 or M4,5 edge.",
         )
     return min(usable, key=lambda each: (each not in seen, each.edge.name))
 
 
 def _ratios(symbols: list[str], amounts: Amounts) -> dict[str, Value]:
     """Each element over each other that is clearly present, or over the main one if many."""
-    values, sizes = {}, amounts.values
+    values, sizes, clear = {}, amounts.values, amounts.clear()
     for below in range(len(symbols)) if len(symbols) <= 4 else [int(sizes.argmax())]:
         for above in range(len(symbols)):
-            if above == below or sizes[below] < 2 * amounts.errors[below]:
+            if above == below or not clear[below]:
                 continue
             ratio, interval = amounts.ratio(above, below)
             values[f"{symbols[above]}_to_{symbols[below]}"] = Value(ratio, None, interval)

@@ -60,6 +60,27 @@ def test_a_continuum_holds_no_element():
         quantify(eds.spectrum(0, {}), ["Fe"])
 
 
+@pytest.mark.parametrize(("factor", "advice"), [(0.5, "energy_step_ev=10 "), (1.06, "known peak")])
+def test_a_wrong_energy_scale_is_declined(factor, advice):
+    right = eds.spectrum(0, {"Fe": 0.4, "Si": 0.2, "Ca": 0.2, "O": 0.2}, 50_000)
+    wrong = replace(right, axes=(replace(right.axes[0], scale=10 * factor),))
+    with pytest.raises(Declined, match=advice):
+        identify(wrong)
+
+
+def test_blended_peaks_are_not_taken_for_one_on_a_poor_detector():
+    spectrum = eds.spectrum(0, {"Zr": 0.38, "O": 0.62, "Y": 0.41}, 80_000, 15, offset=20)
+    assert set(identify(spectrum).table["element"]) == {"Zr", "O", "Y"}
+
+
+def test_a_films_interval_allows_for_absorption():
+    film = eds.spectrum(0, {"Ni": 0.7, "Al": 0.3}, kv=200)
+    table = quantify(film, k_factors={"Al": 1, "Ni": 1}).table
+    low, value, high = (table[f"weight_percent{end}"][0] for end in ("_low", "", "_high"))
+    # 100 nm of NiAl at 6 g/cm³ and 25° pass three quarters of Al K.
+    assert low < value < 100 * value / (value + 0.75 * (100 - value)) < high
+
+
 def test_thin_standards_give_the_k_factors():
     standard = eds.spectrum(1, mass_fractions("FeS2"), kv=200)
     unknown = eds.spectrum(2, {"Fe": 0.7, "S": 0.3}, kv=200)

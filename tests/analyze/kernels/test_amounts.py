@@ -4,11 +4,18 @@ import pytest
 from nuscope.analyze.kernels.amounts import Amounts
 
 
-def test_a_ratios_interval_covers_and_is_the_inverse_of_its_inverses():
-    truth, covariance = np.array([3.0, 1.0]), np.array([[0.09, 0.02], [0.02, 0.04]])
-    drawn = np.random.default_rng(0).multivariate_normal(truth, covariance, 2000)
-    ends = np.array([Amounts(v, covariance).ratio(0, 1)[1] for v in drawn if v[1] > 0.4])
-    assert np.mean(ends[:, 0] > 3) == pytest.approx(0.025, abs=0.01)
-    assert np.mean(ends[:, 1] < 3) == pytest.approx(0.025, abs=0.01)
-    (_, forward), (_, back) = (Amounts(truth, covariance).ratio(*p) for p in ((0, 1), (1, 0)))
-    assert np.multiply(forward, back[::-1]) == pytest.approx(1)
+def test_noise_gives_the_normal_interval():
+    amounts = Amounts.normal(np.array([10.0, 20, -1]), np.diag([1.0, 4, 1]))
+    columns = amounts.columns("n")
+    assert columns["n_low"] == pytest.approx([8.04, 16.08, 0], abs=0.15)
+    assert columns["n_high"] == pytest.approx([11.96, 23.92, 1.96], abs=0.15)
+    assert list(amounts.clear()) == [True, True, False]
+
+
+def test_a_models_error_is_a_factor_and_the_inverse_ratio_has_the_inverse_interval():
+    amounts = Amounts.normal(np.array([3.0, 1]), 1e-8 * np.eye(2)).doubted(np.array([0.3, 0.4]))
+    ratio, (low, high) = amounts.ratio(0, 1)
+    assert (ratio, low, high) == pytest.approx(3 * np.exp([0, -0.98, 0.98]), rel=0.04)
+    assert amounts.ratio(1, 0)[1] == pytest.approx((1 / high, 1 / low), rel=1e-3)
+    percents = amounts.percents().columns("p")
+    assert percents["p_high"][0] == pytest.approx(100 * high / (1 + high), rel=1e-3)

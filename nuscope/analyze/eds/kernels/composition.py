@@ -7,15 +7,19 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from nuscope.analyze.eds.kernels.detector import efficiency
+from nuscope.analyze.eds.kernels.line_absorption import line_absorption
 from nuscope.analyze.eds.kernels.lines import Family
 from nuscope.analyze.eds.kernels.matrix import Composition, Conditions, emission
+from nuscope.analyze.kernels.amounts import DRAWS
 from nuscope.analyze.kernels.xray_data import elements
 from nuscope.model.errors import InvalidArgument
 
 _TOKEN = re.compile(r"\s*([A-Z][a-z]?|\(|\))(\d+\.?\d*|\.\d+)?")
 _BY_WEIGHT = re.compile(r"([A-Z][a-z]?)\s*[:=]\s*(\d+\.?\d*)")
 # The scatter of XPP about measured k-ratios: at best, and per e-fold of the correction.
-_MATRIX_ERROR, _MATRIX_ERROR_SLOPE = 0.012, 0.05
+_MATRIX_ERROR, _MATRIX_ERROR_SLOPE = {"K": 0.016, "L": 0.02, "M": 0.028}, 0.05
+# The mean path to the detector: from the middle of 50 nm at 5 g/cm³, at a take-off angle of 25°.
+_FILM_PATH_G_CM2 = 3e-5
 
 
 def mass_fractions(formula: str) -> dict[str, float]:
@@ -54,7 +58,7 @@ def _atoms(formula: str) -> dict[str, float]:
 
 def theory_error(family: Family, conditions: Conditions) -> float:
     """The relative standard error of a line's intensity computed for an unknown detector."""
-    error = {"K": 0.08, "L": 0.18, "M": 0.3}[family.shell]
+    error = {"K": 0.08, "L": 0.18 if family.energy > 1100 else 0.3, "M": 0.3}[family.shell]
     window = 0.6 * math.log(efficiency(family.energy) / 0.77) if family.energy < 2000 else 0.0
     threshold = 0.06 / (conditions.beam / family.edge - 1)
     return math.hypot(error, window, threshold, 0.15 * (family.energy > 12_000))
@@ -63,7 +67,16 @@ def theory_error(family: Family, conditions: Conditions) -> float:
 def matrix_error(correction: float, family: Family) -> float:
     """The relative standard error of a correction by this factor from standard to unknown."""
     softness = 2.0 if family.energy < 1000 else 1.0
-    return softness * math.hypot(_MATRIX_ERROR, _MATRIX_ERROR_SLOPE * math.log(correction))
+    growth = _MATRIX_ERROR_SLOPE * math.log(correction)
+    return softness * math.hypot(_MATRIX_ERROR[family.shell], growth)
+
+
+def film_losses(lines: Sequence[Family], masses: np.ndarray) -> np.ndarray:
+    """As (draw, line), the logarithm of what a film of unknown thickness may take from each."""
+    absorbers = np.array([[line_absorption(a.element, line) for line in lines] for a in lines])
+    paths = -_FILM_PATH_G_CM2 * np.log((np.arange(DRAWS) + 0.5) / DRAWS)  # exponentially likely
+    depths = 2 * paths[:, None] * (masses @ absorbers / (masses.sum() + 1e-300)) + 1e-12
+    return np.log(depths / -np.expm1(-depths))
 
 
 def yields(mix: Composition, lines: Sequence[Family], conditions: Conditions) -> np.ndarray:

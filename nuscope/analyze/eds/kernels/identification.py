@@ -1,13 +1,13 @@
 """Choosing the elements that explain an X-ray spectrum."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nuscope.analyze.eds.kernels.deconvolution import Channels, Deconvolver, Fit, brightness
-from nuscope.analyze.eds.kernels.detector import FANO_EV, Response
-from nuscope.analyze.kernels.channels import smoothed, summits
+from nuscope.analyze.eds.kernels.deconvolution import Deconvolver, Fit, brightness
+from nuscope.analyze.eds.kernels.detector import Response
+from nuscope.analyze.eds.kernels.energy_scale import first_response, scale_cost
 from nuscope.analyze.kernels.rarity import rarity
 from nuscope.analyze.kernels.xray_data import elements
 from nuscope.model.caller import progress
@@ -16,6 +16,10 @@ _THRESHOLD = 22.0  # in χ², for a common element: 4.7 standard deviations
 _RIVAL = 6.0  # an element that explains the peaks within this χ² is an alternative
 _FAMILY_SPREAD = 8.0  # how much weaker than theory a harder family may be
 _MOST_ELEMENTS = 30
+_USUAL_GAIN_ERROR = 0.01
+# Real spectra leave under 0.1 of the peaks' counts off their lines; a wrong scale, over 0.3.
+_STRAY_SHARE, _HOPELESS_STRAY_SHARE = 0.2, 0.35
+_LEAST_STRAIN, _MOST_STRAIN = 50.0, 600.0  # in χ² of the doubts: real spectra take up to 170
 _NEVER = {"Tc", "Pm", "Po", "At", "Rn", "Fr", "Ra", "Ac", "Pa", "Np"}
 
 
@@ -31,66 +35,14 @@ class Identification:
         return list(dict.fromkeys(self.alternatives.get(symbol, []) + self.hidden.get(symbol, [])))
 
 
-def _strong_peaks(channels: Channels) -> np.ndarray:
-    """Rows of position, variance and significance, from parabolas through the logarithm."""
-    blur = max(20 / channels.step, 0.7)
-    net = smoothed(channels.counts - channels.floor, blur)
-    z = net / np.sqrt(channels.variance / (3.5 * blur))
-    tops = summits(net)
-    tops = tops[z[tops] > 7]
-    rows = []
-    for top in tops[np.argsort(-z[tops])][:10]:
-        low = high = top
-        while low > 0 and 0.5 * net[top] < net[low - 1] <= net[low]:
-            low -= 1
-        while high < len(net) - 1 and 0.5 * net[top] < net[high + 1] <= net[high]:
-            high += 1
-        span = slice(min(low, top - 1), max(high, top + 1) + 1)
-        offsets = channels.axis[span] - channels.axis[top]
-        bend, slope, _ = np.polyfit(offsets, np.log(np.maximum(net[span], 1e-3 * net[top])), 2)
-        if bend < 0:
-            variance = -0.5 / bend - (blur * channels.step) ** 2
-            rows.append((channels.axis[top] - slope / (2 * bend), variance, z[top]))
-    return np.array(rows).reshape(-1, 3)
-
-
-def first_response(fitter: Deconvolver, symbols: Sequence[str], known: Sequence[str]) -> Response:
-    """The width of the strong peaks, and the energy scale that best puts them on lines."""
-    positions, variances, significance = _strong_peaks(fitter.channels).T
-    lines = [
-        (energy, (-4.0 if symbol in known else rarity(symbol)) + 3 * (rank > 0))
-        for symbol in symbols
-        for family in fitter.visible(symbol)
-        for rank, (energy, weight) in enumerate(zip(family.energies, family.weights, strict=True))
-        if weight > 0.1
-    ]
-    if not len(positions) or not lines:
-        return Response()
-    energies, costs = np.array(lines).T
-    strength = np.minimum(significance / significance.max() * 2, 1)
-    offsets, gains = (g.ravel() for g in np.meshgrid(np.r_[-60:61:4.0], np.r_[0.98:1.0201:0.001]))
-    total = 6 * np.log1p((offsets / 15) ** 2 / 3) + 6 * np.log1p(((gains - 1) / 0.004) ** 2 / 3)
-    for position, weight in zip(positions, strength, strict=True):
-        near = np.abs(energies - position) < 100 + 0.025 * position
-        miss = position - offsets[:, None] - gains[:, None] * energies[near]
-        tolerance = 10.0 if position < 1000 else 5.0
-        total += weight * ((miss / tolerance) ** 2 + costs[near]).min(axis=1, initial=14.0)
-    # Overlaps only widen a peak, so the narrower ones tell the resolution.
-    noise = np.quantile((variances - FANO_EV * positions)[strength > 0.3], 0.3)
-    best = total.argmin()
-    return Response(float(offsets[best]), float(gains[best]), float(np.clip(noise, 150, 8000)))
-
-
 class _Search:
     """Forward selection, with each choice tried again against its rivals."""
 
-    def __init__(self, fitter: Deconvolver, known: Sequence[str]) -> None:
+    def __init__(self, fitter: Deconvolver, known: Sequence[str], without: str = "") -> None:
         self.fitter, self.known = fitter, tuple(known)
-        self.symbols = [
-            symbol
-            for symbol in elements()
-            if (symbol not in _NEVER or symbol in known) and fitter.visible(symbol)
-        ]
+        barred = (_NEVER - set(known)) | {without}
+        self.symbols = [s for s in elements() if s not in barred and fitter.visible(s)]
+        self.first = ""
         self.group = [family for symbol in self.symbols for family in fitter.visible(symbol)]
         self.alternatives: dict[str, list[str]] = {}
         self.rejected: set[str] = set()
@@ -164,6 +116,7 @@ class _Search:
             if best is None or gains[best] < _THRESHOLD:
                 break
             progress(len(fit.elements), _MOST_ELEMENTS, "identifying elements")
+            self.first = self.first or best
             fit = self.fitter.fit([*fit.elements, best], response)
         return self.fitter.fit(fit.elements, fit.response, rounds=3)
 
@@ -175,7 +128,8 @@ class _Search:
                 continue
             rest = [other for other in fit.elements if other != symbol]
             without = self.fitter.fit(rest, response)
-            gains = self.gains(without)
+            # The step that a fit without a strong peak suggests for the response is meaningless.
+            gains = self.gains(replace(without, response=response))
             enough = max(0.6 * gains[symbol], _THRESHOLD - _RIVAL)
             rivals = [s for s, gain in gains.items() if gain > enough and s != symbol][:3]
             fits = {s: self.fitter.fit([*rest, s], response) for s in rivals} | {symbol: fit}
@@ -197,24 +151,69 @@ class _Search:
                 self.rejected.add(symbol)
         return fit
 
+    def run(self, response: Response) -> Fit:
+        """Extend and review until the elements settle, or the peaks prove to be none's."""
+        fit, settled = self.fitter.fit(self.known, response), None
+        for _ in range(4):
+            fit = self.extend(fit, response)
+            strained = _strain(fit) > _MOST_STRAIN * (1 if settled else 2)
+            if strained or _stray_share(self.fitter, fit) > _HOPELESS_STRAY_SHARE:
+                return fit
+            if set(fit.elements) == settled:
+                break
+            fit = self.review(fit)
+            settled, response = set(fit.elements), fit.response
+        kept = [s for s in fit.elements if s in self.known or _clear(fit, s)]
+        return self.fitter.fit(kept, fit.response, 3)
+
+
+def _strain(fit: Fit) -> float:
+    pulls = fit.linear.coefficients[fit.free :]
+    return float(pulls @ pulls)
+
+
+def _stray_share(fitter: Deconvolver, fit: Fit) -> float:
+    """The share of the peaks' counts that only the doubts can explain, or nothing can."""
+    if _strain(fit) + fit.linear.misfit < _LEAST_STRAIN + 0.2 * len(fit.continuum):
+        return 0.0
+    channels = fitter.channels
+    plain = fit.continuum
+    if fit.families:
+        plain = plain + np.maximum(fit.amplitudes, 0) @ fitter.shapes(fit.families, fit.response)
+    stray = np.maximum(np.abs(channels.counts - plain) - 2 * np.sqrt(channels.variance), 0)
+    hard = channels.axis > 1000  # soft peaks are never quite in place
+    peaks = np.where(hard, 1.0, 0.1) @ np.abs(channels.counts - channels.floor)
+    return float(stray[hard].sum() / (peaks + 1e-300))
+
 
 def identify(
     fitter: Deconvolver, known: Sequence[str] = (), response: Response | None = None
-) -> Identification:
-    """The fit by the `known` elements and by all others that the spectrum demands."""
+) -> Identification | None:
+    """The fit by the `known` elements and by all others that the spectrum demands.
+
+    None if the peaks are no elements' lines: enough rare elements would fit anything.
+    """
     search = _Search(fitter, known)
-    response = response or first_response(fitter, search.symbols, known)
-    fit = fitter.fit(known, response)
-    settled = None
-    for _ in range(4):
-        fit = search.extend(fit, response)
-        if set(fit.elements) == settled:
-            break
-        fit = search.review(fit)
-        settled, response = set(fit.elements), fit.response
-    fit = fitter.fit([s for s in fit.elements if s in known or _clear(fit, s)], fit.response, 3)
-    hidden = search.hidden(fit)
-    return Identification(fit, search.alternatives, hidden)
+    start = response or first_response(fitter, search.symbols, known)
+    fit = search.run(start)
+    far_off = abs(fit.response.gain - 1) > _USUAL_GAIN_ERROR
+    doubtful = far_off or _stray_share(fitter, fit) > _STRAY_SHARE / 2
+    if doubtful and search.first and response is None:
+        # Blended peaks (Mo and S) mislead the first response, and a wrong first choice (Si for
+        # Ta) drags it along. So start again from a usual detector, and without that choice.
+        for without, other_start in (("", Response()), (search.first, start)):
+            again = _Search(fitter, known, without)
+            other = again.run(other_start)
+            if _cost(other) < _cost(fit):
+                search, fit = again, other
+    if _stray_share(fitter, fit) > _STRAY_SHARE or _strain(fit) > _MOST_STRAIN:
+        return None
+    return Identification(fit, search.alternatives, search.hidden(fit))
+
+
+def _cost(fit: Fit) -> float:
+    scale = scale_cost(fit.response.offset, fit.response.gain)
+    return fit.linear.cost + float(scale) + 2 * sum(map(rarity, fit.elements))
 
 
 def _clear(fit: Fit, symbol: str) -> bool:

@@ -10,12 +10,18 @@ from functools import lru_cache
 from nuscope.analyze.eds.kernels.lines import Family
 from nuscope.analyze.kernels.xray_data import Element, absorption, elements
 
-# Soft lines, by absorber (Pouchou and Pichoir 1991; for oxygen, Bastin and Heijligers 1992).
+# Soft lines, by absorber, as Pouchou and Pichoir measured them. Oxygen's are Henke's (1982).
 _MEASURED = {
-    "B K": {"B": 3500, "C": 6750, "N": 11000, "O": 16500, "Ti": 15000, "Zr": 4400, "La": 2500},
-    "C K": {"B": 39000, "C": 2170, "Si": 35000, "Ti": 8100, "Cr": 10700, "Fe": 13500},
-    "N K": {"B": 15800, "N": 1640, "Al": 13800, "Si": 17000, "Ti": 4270},
-    "O K": {"O": 1200, "Mg": 5170, "Al": 6720, "Si": 8790, "Ti": 19900, "Cr": 2900, "Fe": 4000},
+    "B K": {"B": 3500, "C": 6750, "N": 11000, "O": 16500, "Al": 64000, "Si": 80000, "Ti": 15000}
+    | {"V": 18000, "Cr": 20700, "Fe": 27800, "Co": 32000, "Ni": 37000, "Zr": 4400, "Nb": 4500}
+    | {"Mo": 4600, "La": 2500, "Ta": 23000, "W": 21000, "U": 7400},
+    "C K": {"B": 39000, "C": 2170, "Si": 35000, "Ti": 8100, "V": 8850, "Cr": 10700, "Fe": 13500}
+    | {"Zr": 25000, "Nb": 24000, "Mo": 20500, "Hf": 18000, "Ta": 17000, "W": 18000},
+    "N K": {"B": 15800, "N": 1640, "Al": 13800, "Si": 17000, "Ti": 4270, "V": 4950, "Cr": 5650}
+    | {"Fe": 7190, "Zr": 24000, "Nb": 25000, "Mo": 25800, "Hf": 14000, "Ta": 15500},
+    "O K": {"O": 1200, "Mg": 5170, "Al": 6720, "Si": 8790, "Ti": 22100, "Cr": 3140, "Fe": 4000}
+    | {"Sn": 23100, "Ta": 10600, "W": 11000, "Pb": 12500, "Bi": 12700},
+    "Sc L": {"Sc": 4750},
     "Ti L": {"Ti": 4550},
     "V L": {"V": 4370},
     "Cr L": {"Cr": 3850},
@@ -25,6 +31,7 @@ _MEASURED = {
     "Ni L": {"Ni": 3560},
     "Cu L": {"Cu": 1755},
     "Zn L": {"Zn": 1500},
+    "As L": {"Ga": 7000},
 }
 _LOWEST_FITTED_EV = 400.0
 

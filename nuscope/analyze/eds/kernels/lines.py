@@ -17,6 +17,8 @@ _ALPHA = ("Ka1", "Ka2", "La1", "La2", "Ma")
 _M_WEIGHTS = {"Ma": 1.0, "Mb": 0.6, "Mg": 0.04, "Mz": 0.06}
 # The tables give light elements the Kβ/Kα of iron, though their 3p shell is not yet full.
 _K_BETA = {"Na": 0.003, "Mg": 0.013, "Al": 0.02, "Si": 0.03, "P": 0.05, "S": 0.065, "Cl": 0.085}
+# By Z: what the vacancies of deeper M shells add to Mα, once the 4f shell is full.
+_M_CASCADE = ((66, 70), (1.0, 1.8))
 _SAME_PEAK_EV = 30.0
 
 
@@ -57,6 +59,11 @@ def ionisation(edge: float, beam: float) -> float:
     return _BOHR_CM**2 * relativity * binding * threshold * math.log(over) / over
 
 
+def radiating_l_share(element: Element) -> float:
+    """Measured over tabulated L photons: the tables overrate those of the 3d metals."""
+    return float(np.interp(element.z, (26, 29, 32), (0.4, 0.7, 1.0)))
+
+
 def _emission(element: Element, shell: str, beam: float) -> dict[str, float]:
     """Each line's cross-section, with vacancies moved by Coster–Kronig transitions."""
     holes = {
@@ -66,6 +73,7 @@ def _emission(element: Element, shell: str, beam: float) -> dict[str, float]:
     }
     if shell == "M":
         alpha = holes["M5"] * 1.29e-9 * (element.z - 13) ** 4  # Hubbell's mean yield
+        alpha *= float(np.interp(element.z, *_M_CASCADE))
         return {name: alpha * weight for name, weight in _M_WEIGHTS.items()}
     if shell == "K":
         root = np.polyval([-1.25e-6, 5.44e-5, 0.03112, 0.037], element.z)  # Bambynek's yield
@@ -76,6 +84,7 @@ def _emission(element: Element, shell: str, beam: float) -> dict[str, float]:
                 shares[name] *= _K_BETA[element.symbol] * (1 - beta) / beta
         photons = holes["K"] * root**4 / (1 + root**4) / sum(shares.values())
         return {name: float(photons * share) for name, share in shares.items()}
+    holes = {name: count * radiating_l_share(element) for name, count in holes.items()}
     filled = dict(holes)
     for (start, end), chance in element.coster_kronig.items():
         if start in holes and end in holes:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nuscope.analyze.eds.kernels.line_absorption import line_absorption
-from nuscope.analyze.eds.kernels.lines import Family, families
+from nuscope.analyze.eds.kernels.lines import Family, families, radiating_l_share
 from nuscope.analyze.kernels.xray_data import AVOGADRO, absorption, elements
 
 Composition = Mapping[str, float]
@@ -131,6 +131,7 @@ def _conversion(family: Family, energies: np.ndarray) -> np.ndarray:
             share = np.where(energies > inner.energy, share / inner.jump_ratio, share)
     branch = max(line.share for line in element.transitions if line.level.startswith(name[0]))
     branch = 1 / family.weights.sum() if family.shell == "K" else min(branch, 0.85)
+    branch *= radiating_l_share(element) if family.shell == "L" else 1
     return absorption(family.element, energies) * share * level.fluorescence_yield * branch
 
 

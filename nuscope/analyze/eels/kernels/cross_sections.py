@@ -15,8 +15,15 @@ from nuscope.analyze.kernels.xray_data import AVOGADRO, elements, soft_absorptio
 
 _RYDBERG_EV, _REST_EV, _BOHR_NM = 13.6057, 510_999.0, 0.0529177
 _ABSORPTION_CM2_EV = 1.0976e-16  # of unit oscillator strength
-MODEL_ERROR = {"K": 0.04, "L": 0.15, "M": 0.3, "N": 0.5}
-"""The relative standard error of a cross-section in a ratio, by shell."""
+MODEL_ERROR = {"K": 0.05, "L2,3": 0.15, "M4,5": 0.25}
+"""The standard error of a cross-section's logarithm in a ratio. Other edges cannot be counted:
+photoabsorption does not part them from outer shells, and they come out wrong severalfold."""
+_SHALLOW_EV, _SHALLOW_ERROR = 160.0, 0.4
+
+
+def model_error(edge: Edge) -> float:
+    """A shallow edge also rides on plasmons, which no power law follows."""
+    return math.hypot(MODEL_ERROR[edge.name], _SHALLOW_ERROR * (edge.onset < _SHALLOW_EV))
 
 
 @dataclass(frozen=True)
@@ -37,7 +44,9 @@ class Optics:
         return lens / (math.pi * a**2)
 
 
-def hydrogenic_strength(charge: float, loss: np.ndarray, transfer: np.ndarray) -> np.ndarray:
+def hydrogenic_strength(
+    charge: np.ndarray | float, loss: np.ndarray, transfer: np.ndarray
+) -> np.ndarray:
     """df/dE of a full 1s shell, per eV; `transfer` is (q a0)²."""
     q, k2 = transfer / charge**2, loss / (charge**2 * _RYDBERG_EV) - 1
     k = np.maximum(np.sqrt(np.abs(k2)), 1e-4)
@@ -70,7 +79,8 @@ def cross_section(edge: Edge, energies: np.ndarray, optics: Optics, blur: float)
     if edge.name == "K":
         strength = hydrogenic_strength(elements()[edge.element].z - 0.5, loss, transfer)
     else:
-        charge = math.sqrt(1.5 * edge.onset / _RYDBERG_EV)  # screened as K shells are
+        # The charge whose 1s shell falls with angle as a Hartree–Slater atom's outer ones do.
+        charge = np.sqrt((edge.onset + loss / 2) / _RYDBERG_EV)
         fall = hydrogenic_strength(charge, loss, transfer) / hydrogenic_strength(
             charge, loss, 0 * loss
         )

@@ -97,9 +97,10 @@ def fit_edges(
 
     count = len(found)
     for _ in range(3):
-        size, tilt = fit(0.01, 1.0).coefficients[count : count + 2]
+        size, tilt = fit(0.1, 1.0).coefficients[count : count + 2]
         envelope = envelope * max(size, 0.1) * np.exp(np.clip(tilt / max(size, 0.1), -1, 1) * place)
-    fits = (fit(*scales) for scales in product((0.003, 0.03, 0.2), (0.1, 1.0, 2.5)))
+    # No smaller scales are offered: a real background or solid that seems to fit them does not.
+    fits = (fit(*scales) for scales in product((0.03, 0.2), (1.0, 2.5)))
     best = min(fits, key=lambda each: each.cost)
     smooth = slice(count, count + 2 + len(bends))
     return EdgeFit(spectrum, best, count, best.coefficients[smooth] @ best.terms[smooth], place)

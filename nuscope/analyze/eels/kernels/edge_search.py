@@ -8,9 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nuscope.analyze.eels.kernels.core_loss import (
-    CoreLoss,
-)
+from nuscope.analyze.eels.kernels.core_loss import CoreLoss
 from nuscope.analyze.eels.kernels.edge_model import MOST_LAG, EdgeModel, Found, onset_blur, tallest
 from nuscope.analyze.eels.kernels.edge_table import Edge, Shape, edges
 from nuscope.analyze.kernels.channels import gaussian
@@ -25,6 +23,9 @@ _STRUCTURE_SCALES = (0.12, 1.2)
 # No template matches a real edge better than this χ² can tell, however strong it is.
 _TEMPLATE_LIMIT = 80.0
 _MOST_EDGES = 14
+# In -2 ln of odds. They decide whose an edge is, and never whether there is one.
+_FAVOURS = {"C K": 10.0, "O K": 10.0, "N K": 4.0, "Si L2,3": 6.0, "B K": 2.0, "Be K": -6.0}
+_EXPECTED_FAVOUR = 25.0
 
 
 @dataclass(frozen=True)
@@ -60,9 +61,12 @@ class _Templates:
         self.labels = np.array([edge.label for edge, _, _ in self.entries])
         self.elements = np.array([edge.element for edge, _, _ in self.entries])
         self._rarity = np.array([edge.cost for edge, _, _ in self.entries])
-        self._rarity[np.isin(self.elements, list(expected))] = -6.0
-        narrow = [shape.line_area > 0 and shape.line_sigma < 3 for _, shape, _ in self.entries]
-        self.thresholds = np.where(narrow, _LINE_THRESHOLD, _THRESHOLD)
+        self.favours = np.array([_FAVOURS.get(edge.label, 0.0) for edge, _, _ in self.entries])
+        named = np.isin(self.elements, list(expected))
+        self._rarity[named], self.favours[named] = -6.0, _EXPECTED_FAVOUR
+        self._distinct_shifts, self._shift_index = np.unique(self.shifts, return_inverse=True)
+        self.narrow = np.array([s.line_area > 0 and s.line_sigma < 3 for _, s, _ in self.entries])
+        self.thresholds = np.where(self.narrow, _LINE_THRESHOLD, _THRESHOLD)
         self._shape_costs = np.array([shape.cost for _, shape, _ in self.entries])
 
     def costs(self, others: Sequence[Found]) -> np.ndarray:
@@ -77,7 +81,7 @@ class _Templates:
         belief = 1 + 2 * gaussian(errors, 3.0)
         for other in others:
             belief *= agreement(np.array([other.shift]), other.shift_error)[0]
-        chances = agreement(self.shifts, 0) @ belief
+        chances = (agreement(self._distinct_shifts, 0) @ belief)[self._shift_index]
         present = np.isin(self.elements, [other.edge.element for other in others])
         costs = np.where(present, np.minimum(self._rarity, 0), self._rarity) + self._shape_costs
         costs -= 2 * np.log(chances / chances.max())
@@ -108,13 +112,15 @@ def _choose(
     for other in others:  # a strong edge's own near-edge peaks may look like anything
         past = templates.onsets[among] - other.onset
         doubt = min(other.significance**2 / 20, 50)
-        thresholds = thresholds + doubt * (
-            (past + templates.rises[among] > _NEAR_EDGE_EV[0]) & (past < _NEAR_EDGE_EV[1])
-        )
+        within = (past + templates.rises[among] > _NEAR_EDGE_EV[0]) & (past < _NEAR_EDGE_EV[1])
+        for level in other.edge.deeper:  # as may its deeper shells, which have no white lines
+            beside = np.abs(past - (level - other.edge.onset)) < _OVERLAP_EV
+            within |= beside & ~templates.narrow[among]
+        thresholds = thresholds + doubt * within
     significant = gains - costs >= thresholds
     if not significant.any():
         return None
-    scores = gains / (1 + gains.max() / _TEMPLATE_LIMIT) - costs
+    scores = gains / (1 + gains.max() / _TEMPLATE_LIMIT) - costs + templates.favours[among]
     leaders: dict[str, tuple[Found, float]] = {}
     for at in np.argsort(-scores):
         edge, shape, shift = templates.entries[among[at]]

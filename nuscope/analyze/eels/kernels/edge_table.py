@@ -91,8 +91,10 @@ class Edge:
 def _shapes(name: str, z: int) -> tuple[Shape, ...]:
     plain = Shape(cost=2.0)
     if name == "K":
+        leading_peak = [Shape(0, 3, 1.2, 1.5, cost=2.0)] if 5 <= z <= 8 else []  # such as π*
         return (
             Shape(),
+            *leading_peak,
             Shape(0, 8, 3.5, 6),
             Shape(0, 15, 7, 12),
             Shape(0, 32, 6.5, 14),
