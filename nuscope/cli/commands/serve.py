@@ -89,6 +89,9 @@ def _print_config(arguments: Namespace) -> Output:
             "--print-config is for clients that start the server themselves.",
             "Leave out --http, or give your client the URL that --http prints.",
         )
+    for root in arguments.root:  # or the server would fail later, where nobody sees why
+        if not root.expanduser().is_dir():
+            print(f"warning: there is no folder {root}; make it before use.", file=sys.stderr)
     command = [sys.executable, "-m", "nuscope", "serve", *_server_words(arguments)]
     home = os.environ.get("NUSCOPE_HOME")
     environment = {"NUSCOPE_HOME": os.path.abspath(home)} if home else {}
