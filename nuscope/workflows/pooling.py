@@ -1,8 +1,9 @@
 """Statistics over the files of a batch."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -54,6 +55,18 @@ def pooled_sizes(images: Sequence[Sizes]) -> dict[str, Value]:
             low, high = min(low, wide[0]), max(high, wide[1])
         values[f"d{percent}"] = Value(value, images[0].unit, (low, high))
     return values
+
+
+def with_shared_error(values: Mapping[str, Value]) -> dict[str, Value]:
+    """Sizes' intervals, widened by the outlines' error, which is the same in every image."""
+    widened = dict(values)
+    shared, median = values.get("shared_size_error_mean"), values.get("d50_mean")
+    for name, size in values.items():
+        if shared and median and size.ci95 and re.fullmatch(r"d\d0(_mean)?", name):
+            error = shared.value * max(size.value / median.value, 1)
+            below, above = (math.hypot(end - size.value, error) for end in size.ci95)
+            widened[name] = replace(size, ci95=(max(size.value - below, 0), size.value + above))
+    return widened
 
 
 def means(files: Sequence[Mapping[str, Mapping[str, Any]]]) -> dict[str, Value]:

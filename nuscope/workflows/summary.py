@@ -18,7 +18,7 @@ from nuscope.seal.content import ContentDigest
 from nuscope.seal.identity import Identity
 from nuscope.seal.tracking import record
 from nuscope.seal.writing import write_sealed
-from nuscope.workflows.pooling import Sizes, means, pooled_sizes
+from nuscope.workflows.pooling import Sizes, means, pooled_sizes, with_shared_error
 from nuscope.workflows.tasks import Source
 
 OP = "batch"
@@ -76,7 +76,9 @@ def summarise(entries: Sequence[Entry], steps: list[dict[str, Any]]) -> Result:
         cells = [row.get(column) for row in rows]
         blank = np.nan if all(isinstance(cell, int | float | None) for cell in cells) else ""
         table[column] = np.array([blank if cell is None else cell for cell in cells])
-    summary = Result(values, table, None, warnings, op=OP, params={"steps": steps})
+    summary = Result(
+        with_shared_error(values), table, None, warnings, op=OP, params={"steps": steps}
+    )
     members = [Item("member", e.result, Digest(f"sha256:{e.seal_id}")) for e in good]
     record(summary, OP, summary.params, files=members)
     return summary

@@ -16,6 +16,7 @@ from fixtures.thermo import write_sem
 from nuscope.model.caller import calling
 from nuscope.workflows import batch, watching
 from nuscope.workflows.pooling import Sizes, means, pooled_sizes
+from nuscope.workflows.summary import Entry, summarise
 from nuscope.workflows.tasks import task_for
 
 
@@ -140,6 +141,15 @@ def test_pooled_intervals_cover_when_images_differ():
         return low <= 1 <= high
 
     assert 0.91 <= np.mean([covers() for _ in range(300)]) <= 0.99
+
+
+def test_no_number_of_images_shrinks_the_error_that_they_share():
+    given = {"d50": 50.0, "shared_size_error": 0.5}
+    values = {name: {"value": value, "unit": "nm", "ci95": None} for name, value in given.items()}
+    sizes = Sizes("nm", np.full(50, 50.0), np.ones(50))
+    entries = [Entry(f"{n}.tif", "done", values=values, sizes=sizes) for n in range(100)]
+    pooled = summarise(entries, []).values
+    assert pooled["d50"].ci95 == pooled["d50_mean"].ci95 == pytest.approx((49.5, 50.5))
 
 
 def test_different_units_are_not_pooled():

@@ -65,7 +65,9 @@ class Population:
                 shared = math.hypot(_EDGE_ERROR_PX * pixel, outline_error * value)
                 below, above = (math.hypot(end - value, shared) for end in ends)
                 sizes[f"d{percent}"] = Value(value, unit, (max(value - below, 0), value + above))
-        return sizes
+                if percent == 50:  # what no number of particles or images would shrink
+                    sizes["shared_size_error"] = Value(shared, unit)
+        return dict(sorted(sizes.items()))
 
     def fraction(self, outline_error: float) -> Value:
         """The covered share of the field, cut particles included."""
