@@ -23,6 +23,7 @@ _LEAST_SIDE_PX = 24
 _MOST_TILTS = 361
 _LEAST_EXPLAINED, _WELL_EXPLAINED = 0.25, 0.7
 _LEVER = 0.1  # of the image: how far off its middle a slab's features lie on balance
+_MOST_AXIS_ERROR_DEG = 2.0  # beyond it, the error is itself unreliable
 _FEW_BANDS = 1.15  # Student's factor over the normal one, as the error is itself estimated
 _AXIS_FLOOR_DEG = 0.05  # the standard error that remains on simulations without noise
 
@@ -66,6 +67,11 @@ def tilt_align(
         raise Declined(
             "The images do not fit together as projections of one specimen.",
             "Check their order and their angles, or `bin` them if they are very noisy.",
+        )
+    if known is None and math.degrees(fit.axis_error) > _MOST_AXIS_ERROR_DEG:
+        raise Declined(
+            "The images show too little of the specimen to fix the tilt axis.",
+            "Give axis_angle_deg, or record finer tilt steps or a field with more features.",
         )
     back = np.argsort(order)
     pose, confidence = replace(fit.pose, shifts=fit.pose.shifts[back]), fit.confidence[back]

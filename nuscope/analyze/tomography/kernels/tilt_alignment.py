@@ -23,6 +23,7 @@ from nuscope.model.errors import Declined
 
 _WORKING_SIDE = 384
 _COARSE_RAYS, _FINE_RAYS = 1200, 3600  # the cost grows with their cube
+_KEPT_ERROR, _DENSE_STEP = 0.3, math.radians(4.1)
 _LEAST_COLUMNS, _MOST_COLUMNS = 16, 72
 
 
@@ -84,8 +85,13 @@ def _align_slab(
     for rays, turn in ((_COARSE_RAYS, False), (_COARSE_RAYS, find_axis), (_FINE_RAYS, find_axis)):
         field = _slab_field(images, fit.pose)
         fit = refine(_samples(images, field, rays), tilts, fit, turn)
-    pose, error = follow_features(images, tilts, fit, find_axis) or (fit.pose, fit.axis_error)
-    return replace(fit, pose=pose, axis_error=error), field
+    if followed := follow_features(images, tilts, fit, find_axis):
+        # Tracks partly confirm where they started, and wholly if the streaks of few tilts pass
+        # for features.
+        kept = _KEPT_ERROR if np.median(np.diff(tilts)) < _DENSE_STEP else 1
+        error = math.hypot(followed[1], kept * fit.axis_error)
+        fit = replace(fit, pose=followed[0], axis_error=error)
+    return fit, field
 
 
 def _samples(images: np.ndarray, field: Field, rays: int) -> Samples:
