@@ -129,7 +129,7 @@ class Operation:
                 f"and {dataset.name!r} is {dataset.kind} data of shape {dataset.shape}.",
                 _way_to(self.kinds, dataset),
             )
-        if self.needs is None:
+        if self.needs is None or (dataset.kind, dataset.axes[-1].unit) == ("diffraction", "1/nm"):
             return
         unit, what, parameter = _SCALES[self.needs]
         names = ("energy",) if self.needs == "energy" else ("y", "x")

@@ -1,5 +1,6 @@
 """The operation `ctf`."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
@@ -24,7 +25,7 @@ _LEAST_SIDE_PX = 96
 _MODEL_ERROR = 2e-4  # of the defocus: what the piecewise-linear envelopes leave
 
 
-@operation("image", "tilt_series", "stack", "volume", needs="length", streams=True)
+@operation("image", "diffraction", "tilt_series", "stack", "volume", needs="length", streams=True)
 def ctf(
     micrographs: Dataset,
     voltage_kv: _inputs.Voltage = None,
@@ -39,26 +40,33 @@ def ctf(
     max_defocus_nm: Annotated[float, Param("The most underfocus to try.", "nm", gt=0)] = 12000,
     micrograph_name: Annotated[str, Param("Its file, for the STAR file.")] = "micrograph.mrc",
 ) -> Result:
-    """Fit defocus and astigmatism to the Thon rings of a micrograph, or of each tilt.
+    """Fit defocus and astigmatism to the Thon rings of a micrograph, its spectrum, or each tilt.
 
-    Periodograms of tiles were averaged. Defocus and astigmatism were searched together, then
-    refined in two dimensions by weighted least squares, jointly with a smooth background and
-    envelope. Underfocus is positive, and the angle of defocus_u runs from +x toward +y.
+    Periodograms of tiles were averaged, unless a spectrum was given. Defocus and astigmatism were
+    searched together, then refined in two dimensions by weighted least squares, jointly with a
+    smooth background and envelope. Underfocus is positive, and the angle of defocus_u runs from +x
+    toward +y.
     """
-    from nuscope.analyze.cryo.kernels import ring_spectrum
+    from nuscope.analyze.cryo.kernels import ready_spectrum, ring_spectrum
     from nuscope.analyze.cryo.kernels.ring_fit import fit_rings
 
     optics = _inputs.optics_of(micrographs, voltage_kv, cs_mm, amplitude_contrast)
     checks.require_side(micrographs.data, _LEAST_SIDE_PX, "show Thon rings")
     if min_defocus_nm >= max_defocus_nm:
         raise InvalidArgument("min_defocus_nm is not below max_defocus_nm.", "Swap them.")
-    pixel_nm, tile = _inputs.pixel_nm(micrographs), ring_spectrum.tile_size(micrographs.shape[-2:])
+    pixel_nm, reach = _sampling(micrographs)
+    tile = ring_spectrum.tile_size(micrographs.shape[-2:])
     blank = None if reference is None else _reference_power(reference, tile)
     images = micrographs.data if len(micrographs.shape) == 3 else micrographs.array[None]
+    is_ready = _is_spectrum(micrographs, _inputs.real_values(np.asarray(images[0])))
 
     def spectrum_of(at: int) -> "Spectrum":
-        power = ring_spectrum.tiled_power(_inputs.real_values(np.asarray(images[at])), tile)
-        return ring_spectrum.flattened(power, pixel_nm, blank)
+        values = _inputs.real_values(np.asarray(images[at]))
+        if not is_ready:
+            return ring_spectrum.flattened(ring_spectrum.tiled_power(values, tile), pixel_nm, blank)
+        power = ready_spectrum.half_plane(values, tile, reach)
+        spectrum = ring_spectrum.flattened(power, pixel_nm, blank)
+        return replace(spectrum, tied=max(ready_spectrum.tied_pixels(power), spectrum.tied))
 
     fits: dict[int, Fit] = {}
     order = _lead_first(micrographs)
@@ -83,20 +91,46 @@ def ctf(
     table = _table(micrographs, [fits.get(at) for at in range(len(order))])
     star = _micrographs_star(table, optics, pixel_nm, micrograph_name)
     warnings = _series_warnings(list(fits), len(order))
+    if stray := max(fit.stray_deg for fit in fits.values()):
+        warnings.append(
+            f"The rings fit better with a phase shift of {stray:.0f}°, so the intervals also hold "
+            "that fit's defocus. Check amplitude_contrast, or set phase_shift."
+        )
+    if is_ready and micrographs.kind != "diffraction":
+        warnings.append(
+            f"This is a spectrum; its edge was taken to lie at 1 / {2 * pixel_nm:g} nm, as for a "
+            f"micrograph with pixels of {pixel_nm:g} nm."
+        )
     return Result(values, table, None, warnings, extras, {"micrographs_ctf.star": star})
 
 
+def _is_spectrum(source: Dataset, values: np.ndarray) -> bool:
+    from nuscope.analyze.cryo.kernels.ready_spectrum import is_spectrum
+
+    symmetric = is_spectrum(values)
+    if source.kind == "diffraction" and not symmetric:
+        raise Declined(
+            f"{source.name!r} is not symmetric about its middle, so it is no whole spectrum.",
+            "Give the micrograph, or its spectrum with zero frequency at index size // 2.",
+        )
+    return symmetric
+
+
+def _sampling(source: Dataset) -> tuple[float, tuple[float, float]]:
+    """The micrograph's pixel size, and the share of each axis of a spectrum within its band."""
+    if source.kind != "diffraction":
+        return _inputs.pixel_nm(source), (1, 1)
+    y, x = (axis.size * axis.scale for axis in source.axes)
+    return 1 / min(y, x), (min(y, x) / y, min(y, x) / x)
+
+
 def _reference_power(reference: Dataset, tile: int) -> np.ndarray:
-    from nuscope.analyze.cryo.kernels import ring_spectrum
+    from nuscope.analyze.cryo.kernels import ready_spectrum, ring_spectrum
 
     values = _inputs.real_values(reference.array)
     if values.ndim == 2:
-        # A power spectrum is symmetric about its middle, as no exposure is.
-        about_middle = values[1 - values.shape[0] % 2 :, 1 - values.shape[1] % 2 :]
-        if reference.kind == "diffraction" or np.allclose(
-            about_middle, about_middle[::-1, ::-1], 1e-3, 0
-        ):
-            return ring_spectrum.from_centred(values, tile)
+        if reference.kind == "diffraction" or ready_spectrum.is_spectrum(values):
+            return ready_spectrum.half_plane(values, tile)
         if min(values.shape) >= tile:
             return ring_spectrum.tiled_power(values, tile)
     raise InvalidArgument(

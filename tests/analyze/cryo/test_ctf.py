@@ -45,6 +45,46 @@ def test_a_phase_shift_is_fitted_or_declined():
         fit(image)
 
 
+def test_a_small_stray_phase_widens_the_interval():
+    result = fit(thon_image(3, 768, 0.12, 800, 760, 20, phase_deg=15, snr=0.3))
+    low, high = result.values["defocus"].ci95
+    assert low < 780 < high
+    assert "phase shift of" in result.warnings[0]
+
+
+@pytest.mark.parametrize("shown", [np.square, np.abs, np.log])
+def test_a_ready_spectrum(shown):
+    amplitudes = np.abs(fft.fftshift(fft.fft2(thon_image(9, 512, 0.15, 1250, 1150, 30, snr=0.3))))
+    result = fit(shown(amplitudes), 0.15)
+    assert result.values["defocus_u"].value == pytest.approx(1250, abs=4)
+    assert result.values["astigmatism_angle"].value == pytest.approx(30, abs=2)
+    assert "This is a spectrum" in result.warnings[0]
+
+
+def test_a_spectrum_in_reciprocal_units():
+    spectrum = nuscope.analyze.fft(as_dataset(thon_image(9, 640, 0.15, 1200, snr=0.3)[:512], 0.15))
+    values = nuscope.analyze.ctf(spectrum, **OPTICS).values
+    assert values["defocus"].value == pytest.approx(1200, abs=5)
+    with pytest.raises(Declined, match="not symmetric"):
+        nuscope.analyze.ctf(spectrum.data.derive(np.roll(spectrum.data.array, 9, 0)), **OPTICS)
+
+
+def test_the_corpus_spectrum_has_room_for_two_rings(corpus):
+    spectrum = as_dataset(np.load(corpus / "science/ctf/spectrum.npy"), 0.424)
+    defocus = nuscope.analyze.ctf(spectrum, 300, 2.7, 0.07).values["defocus"]
+    assert defocus.value == pytest.approx(1059.4, rel=0.05)
+    assert defocus.ci95[0] < 1059.4 < defocus.ci95[1]
+
+
+@pytest.mark.parametrize("radius", [4, 4.5, 5])
+def test_the_few_rings_of_small_spheres_are_declined(radius):
+    rng = np.random.default_rng(0)
+    ball = np.sqrt(np.maximum(1 - (np.hypot(*np.mgrid[-256:256, -256:256]) / radius) ** 2, 0))
+    field = fft.irfft2(fft.rfft2(ball) * fft.rfft2(rng.random(ball.shape) < 0.01))
+    with pytest.raises(Declined):
+        fit(field + 0.1 * noise(rng, field.shape), 0.42)
+
+
 def equal_discs(rng):
     disc = np.hypot(*np.mgrid[-256:256, -256:256]) < 14
     field = fft.irfft2(fft.rfft2(disc) * fft.rfft2(rng.random((512, 512)) < 0.001))

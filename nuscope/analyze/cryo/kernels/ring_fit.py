@@ -4,30 +4,38 @@ Background and amplitude are fitted together with the rings, on knots at least o
 that neither an envelope nor coloured noise moves them. Weights are those of a gamma likelihood.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from nuscope.analyze.cryo.kernels.ring_search import Guess, search
 from nuscope.analyze.cryo.kernels.ring_spectrum import Spectrum
 from nuscope.analyze.cryo.kernels.transfer import Optics, defocus_terms, phase
+from nuscope.analyze.kernels.intervals import Z95
 
 _LEAST_SCORE = 6.0  # the best of all trials on noise reaches about 5
 _LEAST_TOTAL, _LEAST_SHELL, _LEAST_SHELLS = 8.0, 2.0, 3
 _FIRST_ORDER, _SHELL_GROWTH = 0.6, 1.2
 _MOST_MISFIT = 0.25
 _MOST_STRAY_PHASE_DEG, _CHECKED_PER_NM = 20, 3.0
-_CORRELATED_PIXELS = 1.15  # the taper ties neighbours together
+_STRAY_SHELLS_DEG = 70  # over few rings, the specimen's own amplitude contrast shifts them too
+_CLEAR_SHELL = 8.0
+_PHASE_ERROR = 0.07  # radians at the last ring, times the number of shells
 
 
 @dataclass(frozen=True)
 class Fit:
-    """`linear` as in `transfer.to_linear`. The rings fit up to `limit` (1/nm), at `score` σ."""
+    """`linear` as in `transfer.to_linear`. The rings fit up to `limit` (1/nm), at `score` σ.
+
+    `stray_deg` is a phase shift that was not fitted, but that the rings would prefer.
+    """
 
     linear: np.ndarray
     covariance: np.ndarray
     limit: float
     score: float
+    shells: int
+    stray_deg: float = 0.0
 
 
 class _Rings:
@@ -68,7 +76,7 @@ class _Rings:
         pulls = slopes * residual
         step, covariance = np.zeros(4), np.zeros((4, 4))
         step[:free] = inverse @ pulls.sum(axis=1)
-        covariance[:free, :free] = _CORRELATED_PIXELS * inverse @ (pulls @ pulls.T) @ inverse
+        covariance[:free, :free] = band.tied * inverse @ (pulls @ pulls.T) @ inverse
         return step, covariance
 
     def shell_scores(self) -> np.ndarray:
@@ -80,7 +88,7 @@ class _Rings:
             np.add.reduceat(values, band.starts[self.knots[:-1]])
             for values in (excess * self.wave, (residual * self.wave) ** 2)
         )
-        return match / np.sqrt(_CORRELATED_PIXELS * noise + 1e-30)
+        return match / np.sqrt(band.tied * noise + 1e-30)
 
     def shell_misfits(self) -> np.ndarray:
         """The share of each shell's radial ripple that is neither the CTF's nor noise."""
@@ -92,6 +100,13 @@ class _Rings:
         unexplained = np.add.reduceat(left - 2 * noise, self.knots[:-1]).clip(0)
         explained = np.add.reduceat(band.ring_means(model**2), self.knots[:-1])
         return unexplained / (unexplained + explained + 1e-30)
+
+    def has_inner_zero(self) -> bool:
+        """Whether the spectrum dips before the first zero, where no CTF does, as deep as at it."""
+        first, profile = self.knots[0], self.band.ring_means(self.band.power)
+        width = max(first // 10, 1)
+        smooth = np.convolve(np.log(np.maximum(profile, 1e-3)), np.ones(width) / width, "same")
+        return bool(smooth[first // 3 : first].min(initial=0) < 0.7 * smooth[first:].min())
 
 
 def _knots(radii: np.ndarray, optics: Optics, linear: np.ndarray) -> np.ndarray:
@@ -122,8 +137,13 @@ def fit_rings(
     if free is None:
         return fit
     stray = abs((np.degrees(free.linear[3]) + 90) % 180 - 90)
-    doubt = 4 * np.degrees(np.sqrt(free.covariance[3, 3]))
-    return None if stray > max(_MOST_STRAY_PHASE_DEG, doubt) else fit
+    if stray <= 4 * np.degrees(np.sqrt(free.covariance[3, 3])):
+        return fit
+    if stray > max(_MOST_STRAY_PHASE_DEG, _STRAY_SHELLS_DEG / fit.shells):
+        return None
+    error = abs(free.linear[0] - fit.linear[0]) / Z95 + np.sqrt(free.covariance[0, 0])
+    doubt = np.diag([error**2, 0, 0, 0])
+    return replace(fit, covariance=fit.covariance + doubt, stray_deg=stray)
 
 
 def _best_fit(
@@ -161,9 +181,16 @@ def _refined(spectrum: Spectrum, optics: Optics, guess: Guess, free: int) -> Fit
     misfit = np.median(rings.shell_misfits()[judged])
     out_of_step = scores[judged].min() < -4 or misfit > _MOST_MISFIT
     too_few = total < _LEAST_TOTAL or np.sum(scores > _LEAST_SHELL) < _LEAST_SHELLS
+    # With coarse pixels, two rings may be all that there is room for.
+    if band is spectrum and shells == len(rings.knots) - 1 == 2:
+        too_few = scores.min() < _CLEAR_SHELL
+    out_of_step |= shells <= _LEAST_SHELLS and rings.has_inner_zero()
     if out_of_step or too_few or linear[0] <= np.hypot(*linear[1:3]):
         return None
-    return Fit(linear, covariance, float(band.radii[end]), total)
+    # Over few rings, a curved background or envelope passes for a small change of phase.
+    per_nm = float(optics.defocus_phase(band.radii[end] ** 2))
+    covariance += np.diag([per_nm**-2, 0, 0, free == 4]) * (_PHASE_ERROR / shells) ** 2
+    return Fit(linear, covariance, float(band.radii[end]), total, shells)
 
 
 def equiphase_profile(spectrum: Spectrum, optics: Optics, fit: Fit) -> np.ndarray:

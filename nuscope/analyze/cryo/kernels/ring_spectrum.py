@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-import cv2
 import numpy as np
 from scipy import fft
 
@@ -13,17 +12,21 @@ from nuscope.model.threads import ordered_map
 _LARGEST_TILE = 1024
 _FIRST_RING = 3
 _BACKGROUND_DEGREE = 7
-_TAPER = 0.12
+_TAPER, _TIED_BY_TAPER = 0.12, 1.15
 
 
 @dataclass(frozen=True)
 class Spectrum:
-    """Half-plane samples, sorted by radius. `starts` has the first of each one-pixel ring."""
+    """Half-plane samples, sorted by radius. `starts` has the first of each one-pixel ring.
+
+    `tied` pixels share their noise.
+    """
 
     ky: np.ndarray
     kx: np.ndarray
     power: np.ndarray
     starts: np.ndarray
+    tied: float = _TIED_BY_TAPER
 
     @property
     def counts(self) -> np.ndarray:
@@ -44,7 +47,8 @@ class Spectrum:
         if rings >= len(self.starts):
             return self
         end = self.starts[rings]
-        return Spectrum(self.ky[:end], self.kx[:end], self.power[:end], self.starts[:rings])
+        kept = self.ky[:end], self.kx[:end], self.power[:end], self.starts[:rings]
+        return Spectrum(*kept, self.tied)
 
 
 def tile_size(shape: tuple[int, ...]) -> int:
@@ -64,13 +68,6 @@ def tiled_power(image: np.ndarray, tile: int) -> np.ndarray:
 
     corners = [(top, left) for top in tops for left in lefts]
     return sum(ordered_map(periodogram, corners), np.zeros(1, np.float32)) / len(corners)
-
-
-def from_centred(power: np.ndarray, tile: int) -> np.ndarray:
-    """A whole spectrum with zero frequency in its middle, laid out like `tiled_power`."""
-    ky, kx = np.meshgrid(fft.fftfreq(tile), fft.rfftfreq(tile), indexing="ij")
-    y, x = (np.float32(k * size + size // 2) for k, size in zip((ky, kx), power.shape, strict=True))
-    return cv2.remap(np.float32(power), x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
 
 
 @lru_cache(2)
