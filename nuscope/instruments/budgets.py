@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from nuscope.instruments.driver import Cost
-from nuscope.instruments.ledger import Ledger, Spent
+from nuscope.instruments.ledger import Ledger
 from nuscope.instruments.outcomes import ASK_FOR_LESS, OverLimit
 from nuscope.instruments.profile import WrittenBudgets
 from nuscope.instruments.quantities import convert, spell
@@ -16,7 +16,7 @@ _WARNING_SHARE = 0.5
 
 
 class Budgets:
-    """Dose and disk are counted for a specimen; frames and duration over one procedure."""
+    """Dose is counted for a specimen, disk for a connection, and the rest for one procedure."""
 
     def __init__(self, written: WrittenBudgets, dose_unit: str | None, ledger: Ledger) -> None:
         self.dose_unit = dose_unit
@@ -28,22 +28,23 @@ class Budgets:
         self.frame_time_s = convert(written.frame_time, "s", "the profile's frame_time")
         self.open_time_s = convert(written.open_time, "s", "the profile's open_time")
         self.disk_bytes = written.disk_gb * 1e9
+        self.bytes_used = 0
         self.ledger = ledger
 
     @property
     def dose_used(self) -> float:
-        return self.ledger.spent.dose
+        return self.ledger.dose
 
     @property
     def dose_left(self) -> float:
         return max(0.0, (self.dose or 0.0) - self.dose_used)
 
-    def spend(self, dose: float = 0.0, nbytes: int = 0) -> None:
-        self.ledger.add(Spent(dose, nbytes))
+    def spend(self, dose: float) -> None:
+        self.ledger.add(dose)
 
     def refresh(self) -> None:
         """Take in what another server has spent, or a person has cleared."""
-        self.ledger.add(Spent())
+        self.ledger.add(0.0)
 
     def check_dose(self, dose: float) -> None:
         if self.dose is None:
@@ -70,13 +71,10 @@ class Budgets:
             raise OverLimit("duration", f"A run of {seconds:.4g} s or more", allowed)
 
     def check_disk(self, nbytes: int, folder: Path) -> None:
-        left = self.disk_bytes - self.ledger.spent.nbytes
         # Frames lie on the disk twice while they are sealed.
-        room = min(left, shutil.disk_usage(folder).free / 2)
+        room = min(self.disk_bytes - self.bytes_used, shutil.disk_usage(folder).free / 2)
         if nbytes > room:
-            raise OverLimit(
-                "disk", f"{nbytes / 1e6:.4g} MB", f"{room / 1e6:.4g} MB is left", self._remedy
-            )
+            raise OverLimit("disk", f"{nbytes / 1e6:.4g} MB", f"{room / 1e6:.4g} MB is left")
 
     @property
     def _remedy(self) -> str:

@@ -1,4 +1,4 @@
-"""What only a person may do: approve a hazard, resume after a stop, and start budgets anew.
+"""What only a person may do: approve a hazard, resume after a stop, and count the dose anew.
 
 The operator's commands reach a running guard through files in the operator's own folder.
 """
@@ -167,7 +167,7 @@ def resume(instrument: str) -> None:
 
 
 def new_specimen(instrument: str) -> None:
-    """The operator's command: count an instrument's dose and disk from zero."""
+    """The operator's command: count an instrument's dose from zero."""
     files = _records(instrument, ledger.FILE_NAME)
     if not files:
         raise InvalidArgument(

@@ -49,7 +49,7 @@ class Guard:
         procedures: Answer = {name: found.to_json() for name, found in self.procedures.items()}
         procedures["resume"] = {"about": "Ask a person to lift a stop.", "params": {}}
         if not control.driver.ephemeral:
-            about = "Ask a person to confirm a change of specimen, which starts the budgets anew."
+            about = "Ask a person to confirm a change of specimen, which counts the dose anew."
             procedures["new_specimen"] = {"about": about, "params": {}}
         control.budgets.refresh()
         answer: Answer = {
@@ -235,7 +235,7 @@ class Guard:
     def _new_specimen(self, dry_run: bool) -> Answer:
         control = self.control
         if not dry_run:
-            action = f"on {control.name}, count dose and disk from zero, as the specimen is new"
+            action = f"on {control.name}, count the dose from zero, as the specimen is new"
             control.log.add("approved", action=action, by=control.approvals.take(action))
             new_specimen(control.name)
             control.budgets.refresh()

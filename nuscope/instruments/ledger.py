@@ -1,58 +1,49 @@
-"""The dose and disk that each specimen has had, kept where no restart of a server clears them."""
+"""The dose that each specimen has had, kept where no restart of a server clears it."""
 
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from threading import Lock
-from typing import NamedTuple
 
 from nuscope.model.errors import Refused, WriteFailed
 
 FILE_NAME = "spent.sqlite"
 _BUSY_S = 2
-_SCHEMA = "CREATE TABLE IF NOT EXISTS spent(specimen TEXT PRIMARY KEY, dose REAL, nbytes INTEGER)"
-_READ = "SELECT dose, nbytes FROM spent WHERE specimen = ?"
-_ADD = """INSERT INTO spent VALUES (?, ?, ?) ON CONFLICT(specimen)
-    DO UPDATE SET dose = dose + excluded.dose, nbytes = nbytes + excluded.nbytes"""
-
-
-class Spent(NamedTuple):
-    dose: float = 0.0
-    nbytes: int = 0
-
-    def plus(self, other: "Spent") -> "Spent":
-        return Spent(self.dose + other.dose, self.nbytes + other.nbytes)
+_SCHEMA = "CREATE TABLE IF NOT EXISTS spent(specimen TEXT PRIMARY KEY, dose REAL)"
+_READ = "SELECT total(dose) FROM spent WHERE specimen = ?"
+_ADD = """INSERT INTO spent VALUES (?, ?)
+    ON CONFLICT(specimen) DO UPDATE SET dose = dose + excluded.dose"""
 
 
 class Ledger:
-    """One specimen's totals, shared by every server with the same file, or else in memory."""
+    """One specimen's dose, shared by every server with the same file, or else in memory."""
 
     def __init__(self, file: Path | None, specimen: str) -> None:
         self.file, self._specimen = file, specimen
         self._lock = Lock()
-        self._stored = self._unstored = Spent()
+        self._stored = self._unstored = 0.0
         self._failure: str | None = None
-        self.add(Spent())
+        self.add(0.0)
 
     @property
-    def spent(self) -> Spent:
+    def dose(self) -> float:
         """As of the last `add`."""
         with self._lock:
-            return self._stored.plus(self._unstored)
+            return self._stored + self._unstored
 
-    def add(self, more: Spent) -> None:
+    def add(self, dose: float) -> None:
         """Count this, and learn what others have counted. It never raises, as a stop comes here."""
         with self._lock:
-            self._unstored = self._unstored.plus(more)
+            self._unstored += dose
             if self.file is None:
                 return
             try:
                 with _transaction(self.file) as db:
-                    if any(self._unstored):
-                        db.execute(_ADD, (self._specimen, *self._unstored))
-                    row = db.execute(_READ, (self._specimen,)).fetchone()
-                self._stored, self._unstored, self._failure = Spent(*row or ()), Spent(), None
+                    if self._unstored:
+                        db.execute(_ADD, (self._specimen, self._unstored))
+                    (stored,) = db.execute(_READ, (self._specimen,)).fetchone()
+                self._stored, self._unstored, self._failure = stored, 0.0, None
             except (OSError, sqlite3.Error) as error:
                 self._failure = str(error)
 

@@ -140,7 +140,7 @@ class Recording:
         return answer
 
     def _count(self, signal: Dataset) -> None:
-        self._control.budgets.spend(nbytes=signal.data.nbytes)
+        self._control.budgets.bytes_used += signal.data.nbytes
         if (full_scale := self._control.description.full_scale) is not None:
             self._saturated = max(self._saturated, float(np.mean(signal.array >= full_scale)))
 

@@ -345,13 +345,20 @@ def test_a_shutter_that_a_killed_server_left_open_is_closed_and_counted(
 
 
 def test_only_a_person_can_say_that_the_specimen_is_new(hardware):
-    guard = hardware({"budgets": {"dose": "1 s", "disk_gb": 0.0006}})
-    assert guard.run("image")["outcome"] == "done"
+    guard = hardware(TWO_FRAMES)
+    assert [guard.run("image")["outcome"] for _ in range(2)] == ["done", "done"]
     asked = guard.run("new_specimen")
-    assert (asked["outcome"], guard.run("image")["limit"]) == ("needs_approval", "disk")
+    assert (asked["outcome"], guard.run("image")["limit"]) == ("needs_approval", "dose")
     consent.approve(asked["approval"])
     assert guard.run("new_specimen")["dose"]["used"] == 0
     assert guard.run("image")["outcome"] == "done"
+
+
+def test_the_disk_budget_is_one_server_s(hardware):
+    profile = {"budgets": {"dose": "1 s", "disk_gb": 0.0006}}
+    with hardware(profile) as first:
+        assert first.run("image")["outcome"] == "done" and first.run("image")["limit"] == "disk"
+    assert hardware(profile).run("image")["outcome"] == "done"
 
 
 def test_a_dose_that_cannot_be_counted_is_not_given(hardware, home):

@@ -19,7 +19,7 @@ def configure(parser: ArgumentParser) -> None:
     resume = actions.add_parser("resume", help="lift a stop")
     resume.add_argument("name", metavar="NAME")
     resume.set_defaults(action=_resume)
-    specimen = actions.add_parser("new-specimen", help="count dose and disk from zero")
+    specimen = actions.add_parser("new-specimen", help="count the dose from zero")
     specimen.add_argument("name", metavar="NAME")
     specimen.set_defaults(action=_new_specimen)
     log = actions.add_parser(
