@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 import nuscope
-from fixtures.particles import LOOKS, SCENES, balls, discs, f1_score, instance_f1, spheres
+from fixtures.particles import LOOKS, SCENES, balls, discs, f1_score, instance_f1, rods, spheres
 from nuscope.analyze.sizing.kernels.segmentation import segment
 from scripts.benchmarks.harness import Row
 
@@ -62,6 +62,20 @@ def _looks():
         yield Row("within the interval's share for the outline", 100 * np.mean(covered), "%")
 
 
+def _rods():
+    rng, scores, errors = np.random.default_rng(16), [], []
+    for seed in range(20):
+        width = rng.uniform(9, 24)
+        truth = rods(seed, width * rng.uniform(2, 6), width, rng.uniform(0.02, 0.25))
+        table = _measure(truth.image).table
+        centres = np.c_[table["centroid_y_nm"], table["centroid_x_nm"]]
+        scores.append(f1_score(truth, centres, table["eq_diameter_nm"]))
+        errors.append(np.median(table["eq_diameter_nm"]) / np.median(truth.diameters) - 1)
+    yield Row("rods: mean F1 of 20 scenes", np.mean(scores), "")
+    yield Row("the least", min(scores), "")
+    yield Row("mean error of the median diameter", 100 * np.mean(errors), "%")
+
+
 def _volumes():
     counts, errors = [], []
     for seed in range(10):
@@ -100,4 +114,5 @@ def run(folder):
         yield from _real(Path(corpus, "science/particles"))
     yield from _scenes()
     yield from _looks()
+    yield from _rods()
     yield from _volumes()

@@ -5,7 +5,7 @@ from scipy import ndimage
 
 import nuscope
 from fixtures.micrographs import micrograph
-from fixtures.particles import SCENES, balls, discs, f1_score, instance_f1
+from fixtures.particles import SCENES, balls, discs, f1_score, instance_f1, rods
 from nuscope.analyze import particles
 from nuscope.model.errors import Declined, MissingInput
 
@@ -43,6 +43,14 @@ def test_the_method_half_height_stays_at_half_the_height(dataset):
     truth = balls(41, "thin spheres", 320, 26)
     found = particles(dataset(truth.image), "half_height").table["eq_diameter_nm"]
     assert np.median(found) / np.median(truth.diameters) == pytest.approx(0.88, abs=0.02)
+
+
+@pytest.mark.parametrize(("width", "noise"), [(16, 0.03), (10, 0.15)])
+def test_rods_stay_whole(dataset, width, noise):
+    truth = rods(5, width=width, noise=noise)
+    result = particles(dataset(truth.image))
+    assert result.rows == len(truth.diameters)
+    assert result.values["d50"].value == pytest.approx(np.median(truth.diameters), rel=0.04)
 
 
 def test_lettering_is_no_particle(dataset):

@@ -35,7 +35,7 @@ class EdgeFit:
     texture: float
 
 
-def fit_edge(radii: np.ndarray, levels: np.ndarray) -> EdgeFit | None:
+def fit_edge(radii: np.ndarray, levels: np.ndarray, may_be_flat: bool) -> EdgeFit | None:
     """From pixels' distances from the middle, where the outline is at 1, and their grey levels,
     about 1 inside and 0 outside. None if no blurred disc or sphere explains them."""
     bins = np.rint(np.log(np.maximum(radii, 1e-3)) / _STEP).astype(int) - _BINS[0]
@@ -50,7 +50,7 @@ def fit_edge(radii: np.ndarray, levels: np.ndarray) -> EdgeFit | None:
     scatter = squares.mean() / counts.sum()
     if not best - scatter * np.count_nonzero(counts) < _MOST_MISFIT**2:
         return None
-    is_flat = bool(flat - best < max(_LEAST_GAIN**2, _SIGNIFICANCE * scatter))
+    is_flat = may_be_flat and bool(flat - best < max(_LEAST_GAIN**2, _SIGNIFICANCE * scatter))
     by_scaling = (misfits[:1] if is_flat else misfits).min(axis=(0, 1))
     at = int(by_scaling.argmin())
     if at in (0, len(_SCALINGS) - 1):

@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 
 from nuscope.analyze.kernels.blur import blurred
-from nuscope.analyze.sizing.kernels.edge_fit import REACH, fit_edge
+from nuscope.analyze.sizing.kernels.edge_fit import REACH, EdgeFit, fit_edge
 from nuscope.analyze.sizing.kernels.shapes import Runs
 
 _LEAST_RADIUS_PX = 2.5
 _MOST_SAMPLES, _MOST_SAMPLE_AREA = 60, 60_000
 _LEAST_MOVE_PX, _LEAST_GROWTH = 0.2, 0.015
-_SIZE_POWER = 0.85  # a sphere's shortfall grows nearly as its radius
+_CLASS_RATIO = 1.4  # of radii that are fitted together
 _SMOOTHING_PX = 1.0
 # Bounds of a diameter's relative error, from `particles_accuracy`.
 _UNFITTED_ERROR, _SHAPE_ERROR = 0.05, 0.02
@@ -46,7 +46,7 @@ class _Patch:
 
 
 def move_to_edges(labels: np.ndarray, image: np.ndarray) -> float:
-    """Grow or shrink the `labels` in place, as one fit to particles of middling size says.
+    """Grow or shrink the `labels` in place, as fits to small, middling and large particles say.
 
     Returns a 95 % bound of the error that their diameters may still share, as a share of them.
     """
@@ -55,43 +55,47 @@ def move_to_edges(labels: np.ndarray, image: np.ndarray) -> float:
     area, bounds = np.bincount(runs.label, runs.length, count), runs.bounds(count).T
     radii = np.sqrt(area / np.pi)
     present = np.flatnonzero((radii >= _LEAST_RADIUS_PX) & (area < labels.size / 2))
-    profiles, sampled_radii = [], []
-    for label in _middling(present, area):
-        patch = _Patch.of(labels, label, bounds[label], REACH * radii[label])
-        if (profile := _profile(patch, labels[patch.box], label, image[patch.box])) is not None:
-            profiles.append(profile)
-            sampled_radii.append(patch.radius)
-    fit = fit_edge(*np.hstack(profiles)) if profiles else None
+    if not len(present):
+        return _UNFITTED_ERROR
+
+    def fit_near(radius: float, may_be_flat: bool) -> EdgeFit | None:
+        off = np.abs(np.log(radii[present] / radius))
+        most = min(_MOST_SAMPLES, math.ceil(_MOST_SAMPLE_AREA / (np.pi * radius**2)))
+        nearest = np.argsort(off, kind="stable")[:most]
+        profiles = []
+        for label in present[nearest[off[nearest] < math.log(_CLASS_RATIO)]]:
+            patch = _Patch.of(labels, label, bounds[label], REACH * radii[label])
+            profiles.append(_profile(patch, labels[patch.box], label, image[patch.box]))
+        distances, levels = np.hstack(profiles)
+        return fit_edge(distances, levels, may_be_flat) if len(levels) else None
+
+    sizes = radii[present]
+    small, usual, large = np.quantile(sizes, (0.1, 0.5, 0.9), weights=sizes, method="inverted_cdf")
+    fit = fit_near(usual, may_be_flat=True)
     if fit is None:
         return _UNFITTED_ERROR
-    usual, texture_error = float(np.mean(sampled_radii)), _TEXTURE_ERROR * fit.texture
+    texture_error = _TEXTURE_ERROR * fit.texture
     if abs(fit.growth) < max(fit.is_flat * _LEAST_MOVE_PX / usual, _LEAST_GROWTH):
         return math.hypot(texture_error, 0 if fit.is_flat else _SHAPE_ERROR)
-    for label in present:
-        patch = _Patch.of(labels, label, bounds[label], abs(fit.growth) * (radii[label] + usual))
-        by = fit.growth * usual * (patch.radius / usual) ** _SIZE_POWER
-        around = labels[patch.box]
-        if by > 0:
-            around[(patch.depth > -by) & (around == 0)] = label
+    growths = {usual: fit.growth}
+    for radius in (small, large):
+        is_apart = max(radius / usual, usual / radius) > _CLASS_RATIO
+        if is_apart and (other := fit_near(radius, fit.is_flat)):
+            growths[radius] = other.growth
+    by_label = np.interp(radii, *np.transpose(sorted(growths.items())))
+    for label, growth in zip(present, by_label[present], strict=True):
+        patch = _Patch.of(labels, label, bounds[label], abs(growth) * radii[label])
+        around, is_within = labels[patch.box], patch.depth > -growth * patch.radius
+        if growth > 0:
+            around[is_within & (around == 0)] = label
         else:
-            around[(patch.depth < -by) & (around == label)] = 0
+            around[~is_within & (around == label)] = 0
     return math.hypot(texture_error, _SHAPE_ERROR, _GROWTH_ERROR * fit.growth)
 
 
-def _middling(present: np.ndarray, area: np.ndarray) -> np.ndarray:
-    """Labels whose area is near the median, nearest first; a few, if they are large."""
-    if not len(present):
-        return present
-    sizes = area[present]
-    usual = np.quantile(sizes, 0.5, weights=np.sqrt(sizes), method="inverted_cdf")
-    off = np.abs(np.log(sizes / usual))
-    most = min(_MOST_SAMPLES, math.ceil(_MOST_SAMPLE_AREA / usual), np.count_nonzero(off < 0.7))
-    return present[np.argsort(off, kind="stable")[:most]]
-
-
-def _profile(patch: _Patch, labels: np.ndarray, label: int, image: np.ndarray) -> np.ndarray | None:
+def _profile(patch: _Patch, labels: np.ndarray, label: int, image: np.ndarray) -> np.ndarray:
     """Rows of distance from the middle in radii, and grey level from ground (0) to body (1), of
-    the pixels that lie clear of other particles. None if too little ground is in sight."""
+    the pixels that lie clear of other particles. Empty if too little ground is in sight."""
     others = ((labels > 0) & (labels != label)).view(np.uint8)
     distance = 1 - patch.depth / patch.radius
     clear = distance < 1 + REACH
@@ -100,5 +104,5 @@ def _profile(patch: _Patch, labels: np.ndarray, label: int, image: np.ndarray) -
     distance, levels = distance[clear], image[clear]
     body, ground = levels[distance < 1], levels[distance > 1 + REACH / 2]
     if min(len(body), len(ground)) < patch.radius**2 / 3 or body.mean() == ground.mean():
-        return None
+        return np.zeros((2, 0))
     return np.array([distance, (levels - ground.mean()) / (body.mean() - ground.mean())])

@@ -1,4 +1,4 @@
-"""Whether an image is plainly what the half-height outlines take it for: even, rounded particles
+"""Whether an image is plainly what the half-height outlines take it for: even, convex particles
 on an even ground."""
 
 from dataclasses import dataclass
@@ -8,46 +8,59 @@ import numpy as np
 
 from nuscope.analyze.kernels.levels import median
 from nuscope.analyze.sizing.kernels.scene import Scene
-from nuscope.analyze.sizing.kernels.shapes import Runs
+from nuscope.analyze.sizing.kernels.shapes import Runs, are_convex, elongation
 
 _ELLIPTICAL, _MOST_ELONGATION = 0.97, 1.45
 _MOST_UNEXPLAINED = 0.04
+_SHAPED_SHARE, _SHAPED_CLARITY = 0.25, 8.0
 
 
 @dataclass(frozen=True)
 class Plainness:
     """`rounded` is the share of whole regions that look like one particle; `diameter` that of the
     regions that hold half the area; `explained` says that little else stands out.
-    `typical` marks, by label, the rounded regions that are not far smaller than that."""
+    `typical` marks, by label, the rounded regions that are not far smaller than that.
+    `shaped` says that many are rods or plates, which then count as rounded if they are convex."""
 
     count: int
     typical: np.ndarray
     rounded: float
     diameter: float
     explained: bool
+    shaped: bool = False
 
 
 def plainness(labels: np.ndarray, scene: Scene) -> Plainness:
     runs = Runs.of(labels)
     count = int(runs.label.max(initial=0)) + 1
     area, _, _, yy, xx, yx = runs.moments(count)
-    top, left, bottom, right = runs.bounds(count)
+    top, left, bottom, right = bounds = runs.bounds(count)
     real = area >= 5
     if not real.any():
         return Plainness(0, real, 0.0, 0.0, False)
     whole = real & (top > 0) & (left > 0) & (bottom < len(labels) - 1) & (right < len(labels.T) - 1)
     root = np.sqrt(np.maximum(yy * xx - yx**2, 1e-9))
-    elongation = ((xx + yy) / 2 + np.hypot((xx - yy) / 2, yx)) / root
+    stretch = elongation(yy, xx, yx)
     slack = 1 / np.sqrt(np.maximum(area, 1))  # pixels and noise roughen small outlines
     rounded = area > (_ELLIPTICAL - 0.3 * slack) * 4 * np.pi * root
-    rounded &= elongation < _MOST_ELONGATION + slack
+    rounded &= stretch < _MOST_ELONGATION + slack
+    explained, shaped = _explained(labels, scene), False
+    is_clear = explained and scene.clarity > _SHAPED_CLARITY
+    if is_clear and np.count_nonzero(real & ~rounded) > _SHAPED_SHARE * np.count_nonzero(real):
+        # Among round particles, a few such shapes are pairs or letters.
+        box = (bottom - top + 1) * (right - left + 1)
+        is_bar = (area > 0.95 * box) & (stretch > 4) & (bottom - top < right - left)
+        convex = are_convex(labels, real & ~rounded & ~is_bar, bounds, scene.roughness_px)
+        shaped = bool(np.count_nonzero(convex) > _SHAPED_SHARE * np.count_nonzero(real))
+        rounded |= convex & shaped
     usual = np.quantile(area[real], 0.5, weights=area[real], method="inverted_cdf")
     return Plainness(
         int(whole.sum()),
         real & rounded & (area > usual / 6),
         float(rounded[whole].mean()) if whole.any() else 0.0,
         float(2 * np.sqrt(usual / np.pi)),
-        _explained(labels, scene),
+        explained,
+        shaped,
     )
 
 

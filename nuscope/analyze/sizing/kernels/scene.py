@@ -37,6 +37,11 @@ class Scene:
     def clarity(self) -> float:
         return self.contrast / median(self.noise)
 
+    @property
+    def roughness_px(self) -> float:
+        """How deeply the noise may dent an outline."""
+        return 10 * self.smoothing_px / max(self.clarity, _CLEAR_CONTRAST)
+
 
 def survey(image: np.ndarray, dark: bool | None, least_noise: float) -> Scene:
     """Flatten an image, smoothing it only as far as its noise demands."""

@@ -12,10 +12,12 @@ from nuscope.analyze.sizing.kernels.edges import move_to_edges
 from nuscope.analyze.sizing.kernels.outlines import half_height_outlines
 from nuscope.analyze.sizing.kernels.plainness import Plainness, is_featureless, plainness
 from nuscope.analyze.sizing.kernels.scene import Scene, survey
+from nuscope.analyze.sizing.kernels.seams import join_across_seams
 from nuscope.analyze.sizing.kernels.splitting import label_particles
 from nuscope.analyze.sizing.kernels.views import MOST_PIXELS, WELL_SEEN_PX, views_of
 
 _PLAIN_SHARE, _FAIR_SHARE = 0.97, 0.7
+_SHAPED_SHARE = 0.8  # the network does less well on rods
 _MANY = 100
 _CONVINCING_SCORE, _CONVINCING_CLARITY = 0.95, 8.0
 
@@ -73,7 +75,7 @@ def _outlined(values: np.ndarray, scene: Scene, method: str, dark: bool | None) 
     """Half-height outlines where they plainly explain the image; elsewhere the network decides
     what is a particle, and takes over those outlines that fit."""
     outlines = half_height_outlines(scene)
-    labels = label_particles(outlines.mask, outlines.cores)
+    labels = label_particles(outlines.mask, outlines.cores, scene.roughness_px)
     plain = plainness(labels, scene)
     trust = plain.rounded * (1 if plain.explained else 0.7) if plain.count else None
     simple = Segmentation(labels, "half_height", scene.clarity or None, trust)
@@ -92,7 +94,10 @@ def _outlined(values: np.ndarray, scene: Scene, method: str, dark: bool | None) 
         )
     if dark not in (None, values[found].mean() < values.mean()):
         return simple
-    sure = plain.typical & (plain.explained and plain.rounded > _FAIR_SHARE)
+    is_fair = plain.explained and plain.rounded > _FAIR_SHARE
+    if plain.shaped or not is_fair:
+        join_across_seams(agreed.labels, values)
+    sure = plain.typical & is_fair
     labels = with_exact_outlines(agreed.labels, labels, sure)
     return Segmentation(labels, "network", None, agreed.reliability)
 
@@ -101,7 +106,7 @@ def _suffices(plain: Plainness, pixels: int) -> bool:
     too_fine = plain.diameter * math.sqrt(MOST_PIXELS / pixels) < WELL_SEEN_PX
     if too_fine and plain.count >= _MANY:
         return plain.explained or plain.rounded >= _FAIR_SHARE
-    return plain.explained and plain.rounded >= _PLAIN_SHARE
+    return plain.explained and plain.rounded >= (_SHAPED_SHARE if plain.shaped else _PLAIN_SHARE)
 
 
 def _expected_px(plain: Plainness) -> float:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+_DENT_PX, _DENT_SHARE = 1.0, 0.09  # of its width; two discs that overlap deeply have 0.17
+
 
 @dataclass(frozen=True)
 class Runs:
@@ -58,6 +60,28 @@ class Runs:
         np.maximum.at(box[2], self.label, self.y)
         np.maximum.at(box[3], self.label, self.x + self.length - 1)
         return box
+
+
+def elongation(yy: np.ndarray, xx: np.ndarray, yx: np.ndarray) -> np.ndarray:
+    """Major over minor axis, from covariances."""
+    largest = (xx + yy) / 2 + np.hypot((xx - yy) / 2, yx)
+    return largest / np.sqrt(np.maximum(yy * xx - yx**2, 1e-9))
+
+
+def are_convex(
+    labels: np.ndarray, chosen: np.ndarray, bounds: np.ndarray, roughness_px: float
+) -> np.ndarray:
+    """By label: whether it is `chosen`, and has no dent that pixels and noise do not explain."""
+    convex = chosen.copy()
+    for label in np.flatnonzero(chosen):
+        top, left, bottom, right = bounds[:, label]
+        own = (labels[top : bottom + 1, left : right + 1] == label).view(np.uint8)
+        outlines = cv2.findContours(own, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+        outline = max(outlines, key=len)
+        hull, width = cv2.convexHull(outline), min(cv2.minAreaRect(outline)[1])
+        dent = max(cv2.pointPolygonTest(hull, at, True) for at in outline[:, 0].tolist())
+        convex[label] = dent < _DENT_PX + _DENT_SHARE * width + roughness_px
+    return convex
 
 
 def measure(

@@ -4,18 +4,21 @@ import cv2
 import numpy as np
 
 from nuscope.analyze.sizing.kernels.hills import label_hills
-from nuscope.analyze.sizing.kernels.shapes import Runs
+from nuscope.analyze.sizing.kernels.shapes import Runs, are_convex, elongation
 
 _ELLIPTICAL = 0.992
 _NECK_PX, _NECK_SHARE = 0.6, 0.08
+_ROD_ELONGATION, _ROD_SAMPLE, _ROD_SHARE = 1.6, 40, 0.55
 
 
-def label_particles(mask: np.ndarray, cores: np.ndarray | None) -> np.ndarray:
+def label_particles(
+    mask: np.ndarray, cores: np.ndarray | None, roughness_px: float = 0.0
+) -> np.ndarray:
     """Label a uint8 mask, which is changed; with `cores`, part touching particles."""
     holes = _fill_hollows(mask)
     count, labels = cv2.connectedComponents(mask, connectivity=4)
     if cores is not None and count > 1:
-        _split(labels, count, cores)
+        _split(labels, count, cores, roughness_px)
     for outline in holes:
         around = labels[outline[:, 0, 1], outline[:, 0, 0]]
         if (around == around[0]).all():  # a gap between particles has several around it
@@ -37,7 +40,7 @@ def _fill_hollows(mask: np.ndarray) -> list[np.ndarray]:
     return others
 
 
-def _split(labels: np.ndarray, count: int, cores: np.ndarray) -> None:
+def _split(labels: np.ndarray, count: int, cores: np.ndarray, roughness_px: float) -> None:
     """Label each hill of the distance map, unless a high saddle joins it to another."""
     runs = Runs.of(labels)
     area, _, _, yy, xx, yx = runs.moments(count)
@@ -48,7 +51,14 @@ def _split(labels: np.ndarray, count: int, cores: np.ndarray) -> None:
     y, x, shape, origin = _packed(y, x, labels[y, x], count, labels.shape[1])
     where = y * shape[1] + x
     landscape = _landscape(shape, where, cores.ravel()[origin])
-    labels.ravel()[origin] = count + label_hills(landscape, where, no_neck)
+    hills, owner = label_hills(landscape, where, no_neck), labels.ravel()[origin]
+    bounds, long = runs.bounds(count), (area >= 5) & (elongation(yy, xx, yx) > _ROD_ELONGATION)
+    # Noise cuts the cores of rods. But where few bodies are rods, one is likelier two discs.
+    sample = (area >= 5) & (np.cumsum(area >= 5) <= _ROD_SAMPLE)
+    if are_convex(labels, long & sample, bounds, roughness_px).sum() > _ROD_SHARE * sample.sum():
+        is_rod = are_convex(labels, long & lumpy, bounds, roughness_px)
+        hills = np.where(is_rod[owner], owner - count, hills)
+    labels.ravel()[origin] = count + hills
 
 
 def no_neck(top: float, saddle: float) -> bool:
