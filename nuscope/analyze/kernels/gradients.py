@@ -8,11 +8,13 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
+from nuscope.model.threads import cores
 from scipy import fft
 
 from nuscope.analyze.kernels.intervals import batch_half_width
 
 Step = tuple[float, ...]
+_ENOUGH_POINTS = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -48,8 +50,10 @@ def _turn_at(field: np.ndarray, step: Step, sigma: float) -> Turn:
     at = np.arange(-math.ceil(4 * sigma), math.ceil(4 * sigma) + 1)
     bell = np.exp(-0.5 * (at / sigma) ** 2)
     parts = np.ascontiguousarray(field, np.complex64).view(np.float32).reshape(*field.shape, 2)
+    stride = min(math.isqrt(field.size // _ENOUGH_POINTS), round(2 * sigma)) or 1
+    inner = slice(margin, -margin, stride)
     by_y, by_x = (
-        cv2.sepFilter2D(parts, -1, *taps).view(np.complex64)[margin:-margin, margin:-margin, 0]
+        cv2.sepFilter2D(parts, -1, *taps).view(np.complex64)[inner, inner, 0].copy()
         for taps in ((bell, at * bell / step[0]), (at * bell / step[1], bell))
     )
     turns = []
@@ -74,7 +78,7 @@ def integrate(field: np.ndarray, step: Step, valid: np.ndarray | None = None) ->
     Where `valid` is false the slopes are ignored, and the surface is bridged smoothly.
     """
     if valid is None or valid.all():
-        return solve_poisson(_divergence(*_between(field), step), step)
+        return _solve_poisson(_divergence(*_between(field), step), step)
     from scipy.sparse.linalg import LinearOperator, cg
 
     down, across = (
@@ -86,7 +90,7 @@ def integrate(field: np.ndarray, step: Step, valid: np.ndarray | None = None) ->
         return -_divergence(down * by_y, across * by_x, step).ravel()
 
     def unbending(flat: np.ndarray) -> np.ndarray:
-        return -solve_poisson(flat.reshape(field.shape), step).ravel()
+        return -_solve_poisson(flat.reshape(field.shape), step).ravel()
 
     by_y, by_x = _between(np.where(valid, field, 0))
     target = -_divergence(down * by_y, across * by_x, step).ravel()
@@ -96,25 +100,34 @@ def integrate(field: np.ndarray, step: Step, valid: np.ndarray | None = None) ->
     return cg(system, target, rtol=1e-4, maxiter=40, M=guess)[0].reshape(field.shape)
 
 
-def solve_poisson(laplacian: np.ndarray, step: Step) -> np.ndarray:
+def bending_by_mode(shape: tuple[int, ...], step: Step) -> np.ndarray:
+    """Minus the Laplacian of each cosine mode; infinite for the constant, which slopes lack."""
     y, x = (
         (2 * np.sin(np.pi * np.arange(size) / (2 * size)) / by) ** 2
-        for size, by in zip(laplacian.shape, step, strict=True)
+        for size, by in zip(shape, step, strict=True)
     )
-    bends = -(y[:, None] + x)
+    bends = y[:, None] + x
     bends[0, 0] = np.inf
-    return fft.idctn(fft.dctn(laplacian) / bends, overwrite_x=True)
+    return bends
+
+
+def _solve_poisson(laplacian: np.ndarray, step: Step) -> np.ndarray:
+    modes = fft.dctn(laplacian, workers=cores())
+    modes /= -bending_by_mode(laplacian.shape, step)
+    return fft.idctn(modes, overwrite_x=True, workers=cores())
 
 
 def _between(field: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The mean slope from each pixel to the next, along y and along x, to fourth order."""
 
-    def down(slopes: np.ndarray) -> np.ndarray:
-        means = (slopes[1:] + slopes[:-1]).astype(np.float64) / 2
-        means[1:-1] += (2 * means[1:-1] - slopes[3:] - slopes[:-3]) / 24
-        return means
+    def along(axis: int, slopes: np.ndarray) -> np.ndarray:
+        taps = np.expand_dims(np.array([-1, 13, 13, -1]) / 24, 1 - axis)
+        means = cv2.filter2D(slopes.astype(np.float64), -1, taps, anchor=(axis, 1 - axis))
+        lined, given = (np.moveaxis(each, axis, 0) for each in (means, slopes))
+        lined[0], lined[-2] = (given[0] + given[1]) / 2, (given[-2] + given[-1]) / 2
+        return np.moveaxis(lined[:-1], 0, axis)
 
-    return down(field.imag), down(field.real.T).T
+    return along(0, field.imag), along(1, field.real)
 
 
 def _divergence(by_y: np.ndarray, by_x: np.ndarray, step: Step) -> np.ndarray:

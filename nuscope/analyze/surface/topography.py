@@ -10,16 +10,19 @@ from nuscope.analyze import checks, figures
 from nuscope.analyze.operation import Input, Param, operation
 from nuscope.model.dataset import Dataset, spacing
 from nuscope.model.errors import Declined, InvalidArgument, MissingInput
-from nuscope.model.result import Result, Value
+from nuscope.model.result import Z95, Result, Value
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from nuscope.analyze.kernels.gradients import Turn
+    from nuscope.analyze.surface.kernels.heights import HeightNoise
 
 _LEAST_SIDE_PX = 16
 _MOST_CURL, _DOUBTFUL_CURL = 0.25, 0.08
 _MOST_DISAGREEMENT = 0.5
+# Of a roughness: from sampling the slopes, and times the share of pixels that lack a quadrant.
+_SAMPLING_ERROR, _PATCHING_ERROR = 0.0015, 0.1
 _FIRST_QUADRANT_NEAR = math.radians(-22.5)  # between the usual places: right, top and their corners
 
 
@@ -45,9 +48,10 @@ def topography(
 
     Slopes were taken from the differences of opposite quadrants over their sum, which cancels
     composition, and integrated by least squares with free edges. Roughness is about the mean
-    plane, with no cut-off. Intervals cover the noise, but not the detector's response.
+    plane, with no cut-off. Intervals cover noise and shadows, but not the detector's response.
     """
     from nuscope.analyze.kernels.gradients import find_turn, integrate
+    from nuscope.analyze.surface.kernels.heights import HeightNoise, foot_to_top, levelled
     from nuscope.analyze.surface.kernels.quadrants import (
         confidence,
         disagreement,
@@ -79,17 +83,17 @@ def topography(
         turn = turn.opposite()
     slopes = turn.undo(linearised(found.field, step))
     heights = integrate(slopes, step, found.valid)
-    by_y, by_x = np.gradient(heights, *step)
-    trust = confidence(found, slopes, by_x + 1j * by_y)
+    trust = confidence(found, slopes, *np.gradient(heights.astype(np.float32), *step))
 
-    level = _levelled(heights)
+    level = levelled(heights)
     balanced = np.ptp(found.gains) > 0
     heights = level if balanced else heights  # an error in a gain looks like a tilt
     if known_relief_nm:
-        response = _foot_to_top(heights) / known_relief_nm
+        response = foot_to_top(heights) / known_relief_nm
     height_unit, per_signal = "nm" if response else "a.u.", 1 / (response or 1)
-    noise = float(np.sqrt(np.mean(found.mismatch**2))) * per_signal
-    values = _roughness(level * per_signal, noise, step, height_unit)
+    method_error = math.hypot(_SAMPLING_ERROR, _PATCHING_ERROR * found.patched)
+    noise = HeightNoise.of(found.mismatch * per_signal, step)
+    values = _roughness(level * per_signal, noise, method_error, height_unit)
     values |= {"response": Value(response), "confidence": Value(trust.mean())}
     values["first_azimuth"] = Value(-math.degrees(turn.angle), "deg")
     off = turn.mirrored != measured.mirrored or abs(math.sin(turn.angle - measured.angle)) > 0.2
@@ -169,32 +173,20 @@ def _stated(azimuths_deg: tuple[float, ...]) -> tuple[list[int], "Turn"]:
     return order, Turn(-math.radians(azimuths_deg[0]), mirrored=False)
 
 
-def _levelled(heights: np.ndarray) -> np.ndarray:
-    y, x = (np.linspace(-1, 1, size) for size in heights.shape)
-    down, across = heights.mean(axis=1) @ y / (y @ y), heights.mean(axis=0) @ x / (x @ x)
-    return heights - heights.mean() - down * y[:, None] - across * x
-
-
-def _foot_to_top(heights: np.ndarray) -> float:
-    """Between the mean levels of the lowest and the highest thousandth, so noise adds little."""
-    low, high = np.quantile(heights, (0.001, 0.999))
-    return float(heights[heights >= high].mean() - heights[heights <= low].mean())
-
-
 def _roughness(
-    level: np.ndarray, slope_noise: float, step: tuple[float, ...], unit: str
+    level: np.ndarray, noise: "HeightNoise", method_error: float, unit: str
 ) -> dict[str, Value]:
-    from nuscope.analyze.kernels.gradients import solve_poisson
-
-    def error(pull: np.ndarray) -> float:
-        """Of the mean of pull × height, when white noise in the slopes is integrated."""
-        pull = _levelled(pull)
-        return slope_noise * math.sqrt(-np.sum(pull * solve_poisson(pull, step))) / level.size
-
     sq = float(level.std())
+    # The map's roughness includes its noise, so the surface's may lie that much lower.
+    own_share = math.sqrt(max(1 - noise.variance / sq**2, 0))
+
+    def measured(value: float, pull: np.ndarray) -> Value:
+        reach = Z95 * math.hypot(noise.error_of_mean(pull), method_error * value)
+        return Value(value, unit, (max(own_share * value - reach, 0), value + reach))
+
     return {
-        "sq": Value.normal(sq, error(level / sq), unit),
-        "sa": Value.normal(float(np.abs(level).mean()), error(np.sign(level)), unit),
+        "sq": measured(sq, level / sq),
+        "sa": measured(float(np.abs(level).mean()), np.sign(level)),
         "sz": Value(np.ptp(level), unit),
     }
 

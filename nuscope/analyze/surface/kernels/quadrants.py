@@ -8,10 +8,12 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from nuscope.analyze.kernels.blur import blurred
 
 from nuscope.analyze.kernels.gradients import Step, find_turn
 
 _PAIRINGS = ((0, 1, 2, 3), (0, 2, 1, 3), (0, 1, 3, 2))
+_SHADOW = 0.15  # of the mean of the four
 _ALTERNATE = np.array([1, -1, 1, -1], np.float32)
 
 
@@ -20,13 +22,14 @@ class Lean:
     """`field` is response × slope, with x toward the first quadrant and y toward its neighbour.
 
     `mismatch` is the difference of the pairs' sums on the same scale: noise, and what the model
-    does not explain.
+    does not explain. `patched` is the share of the pixels that lack a quadrant or more.
     """
 
     field: np.ndarray
     mismatch: np.ndarray
     valid: np.ndarray
     gains: np.ndarray
+    patched: float
 
 
 def ring_order(images: np.ndarray) -> list[int]:
@@ -39,6 +42,12 @@ def ring_order(images: np.ndarray) -> list[int]:
 def lean(ring: np.ndarray, usable: np.ndarray) -> Lean:
     """Of four images in ring order. One unusable quadrant is made up from the other three."""
     ring = np.where(usable, ring, 0)
+    # A shadow is never quite black. Making up the darkest quadrant costs little if it was lit.
+    darkest = ring.min(axis=0)
+    shadowed = (darkest > 0) & (darkest < _SHADOW * ring.mean(axis=0))
+    if shadowed.any():
+        usable = usable & ~(shadowed & (ring == darkest))
+        ring *= usable
     missing = 4 - usable.sum(axis=0)
     gains = _gains(ring, missing == 0)
     ring /= gains[:, None, None]
@@ -49,7 +58,8 @@ def lean(ring: np.ndarray, usable: np.ndarray) -> Lean:
     valid = (missing <= 1) & (total > 0.02 * total.mean())
     scale = 2 / np.where(valid, total, np.inf)
     field = ((ring[2] - ring[0]) + 1j * (ring[3] - ring[1])) * scale
-    return Lean(field, np.where(missing, 0, mismatch) * scale / 2**0.5, valid, gains)
+    mismatch = np.where(missing, 0, mismatch) * scale / 2**0.5
+    return Lean(field, mismatch, valid, gains, np.count_nonzero(missing) / missing.size)
 
 
 def disagreement(found: Lean) -> float:
@@ -58,7 +68,7 @@ def disagreement(found: Lean) -> float:
     It is near 0 for one relief, and near 1 for four unrelated images.
     """
     parts = (found.mismatch, found.field.real, found.field.imag)
-    mismatch, x, y = (cv2.GaussianBlur(np.float32(part), (0, 0), 2.5).var() for part in parts)
+    mismatch, x, y = (blurred(part.astype(np.float32), 2.5).var() for part in parts)
     return float(2 * mismatch / (x + y + 1e-30))
 
 
@@ -103,8 +113,8 @@ def _gains(ring: np.ndarray, whole: np.ndarray) -> np.ndarray:
     return gains.astype(np.float32) if distinct and (explained or np.ptp(gains) > 0.03) else equal
 
 
-def confidence(found: Lean, slopes: np.ndarray, fitted: np.ndarray) -> np.ndarray:
+def confidence(found: Lean, slopes: np.ndarray, by_y: np.ndarray, by_x: np.ndarray) -> np.ndarray:
     """1 where the surface explains the signals, ½ where they miss by a third of the usual slope."""
-    misfit = (np.abs(slopes - fitted) ** 2 + found.mismatch**2).astype(np.float32)
-    usual = np.mean(np.abs(fitted) ** 2) / 9
-    return (found.valid * usual / (usual + cv2.GaussianBlur(misfit, (0, 0), 1.5))).astype("f4")
+    misfit = (slopes.real - by_x) ** 2 + (slopes.imag - by_y) ** 2 + found.mismatch**2
+    usual = np.mean(by_y**2 + by_x**2) / 9
+    return (found.valid * usual / (usual + blurred(misfit, 1.5))).astype(np.float32)
