@@ -21,7 +21,9 @@ def quantiles(ordered: np.ndarray, shares: ArrayLike) -> np.ndarray:
         return np.full(np.shape(shares), np.nan)
     places = np.multiply(shares, ordered.size - 1)
     below, above = (ordered[whole(places).astype(int)] for whole in (np.floor, np.ceil))
-    return below + np.subtract(above, below, dtype=float) * (places % 1)
+    between = above != below  # so that infinities stay
+    gap = np.subtract(above, below, dtype=float, out=np.zeros(places.shape), where=between)
+    return below + np.multiply(gap, places % 1)
 
 
 def count_below(ordered: np.ndarray, levels: np.ndarray) -> np.ndarray:

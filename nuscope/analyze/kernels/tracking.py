@@ -1,20 +1,23 @@
 """Following one scene through a series of noisy frames, one frame in memory at a time."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 from numpy import fft
 
 from nuscope.analyze.kernels import registration
+from nuscope.analyze.kernels.levels import median
 from nuscope.analyze.kernels.registration import Match, inside, overlap_window, shifted, spectrum
 from nuscope.model.arrays import Array
 from nuscope.model.caller import progress
 from nuscope.model.threads import ordered_map
 
 _FRAMES_FOR_WEIGHTS = 16
-_MOST_PASSES = 4
+_MOST_PASSES = 6
+_SETTLED_PX = (0.05, 0.12)  # the window holds broad features back, so they need more passes
+_STREAK = 1.0  # in units of the even noise: less above it is chance
 _SMOOTHED_NOISE = 1.1  # what interpolation takes from the noise of a pixel, on average
 
 
@@ -57,11 +60,15 @@ def signal_weights(frames: Array) -> np.ndarray:
     window = overlap_window(shape)
     powers = ordered_map(lambda at: np.abs(spectrum(frames[at], window)) ** 2, chosen.tolist())
     power = cv2.GaussianBlur(sum(powers, np.zeros(1, np.float32)), (5, 5), 1)
-    noise = float(np.median(power[shape[0] // 4 : -shape[0] // 4])) + 1e-30
+    # The offsets of scan lines, or of a camera's columns, raise the noise along the axes.
+    floor = median(power[shape[0] // 4 : -shape[0] // 4]) + 1e-30
+    of_rows = np.median(power[shape[0] // 4 : -shape[0] // 4], axis=0)
+    of_columns = np.median(power[:, shape[1] // 4 :], axis=1, keepdims=True)
+    noise = np.maximum(floor, np.maximum(of_rows, of_columns) - _STREAK * floor)
     signal = np.maximum(power - noise * (1 + 1.2 / np.sqrt(len(chosen))), 0)
     # The small floor keeps what is too faint to show in any one frequency.
     wiener = signal / (signal + noise / 2) + 0.003 * registration.band_pass(shape, 1.5)
-    return (wiener * registration.band_pass(shape, 0.5)).astype(np.float32)
+    return (wiener * (floor / noise) * registration.band_pass(shape, 0.5)).astype(np.float32)
 
 
 def track(frames: Array, weights: np.ndarray | None = None) -> Track:
@@ -69,19 +76,31 @@ def track(frames: Array, weights: np.ndarray | None = None) -> Track:
     weights = signal_weights(frames) if weights is None else weights
     shifts, pile, repeated = _first_pass(frames, weights)
     for done in range(_MOST_PASSES):
-        matches = list(_against_the_others(frames, shifts, pile, weights, not done))
+        matches, by_pixel = zip(
+            *_against_the_others(frames, shifts, pile, weights, not done), strict=True
+        )
         # Each frame is part of the others' reference, so a full step would overshoot.
         steps = np.array([match.shift for match in matches]) * (1 - 1 / len(frames))
         if not done:
-            errors = np.array([match.error for match in matches])
+            errors = _errors(matches, by_pixel)
         shifts += steps
         shifts -= shifts[0].copy()
         pile = _piled(frames, shifts)
-        if np.abs(steps).max() < max(0.05, 2 * np.median(errors)):
+        if np.abs(steps).max() < np.clip(2 * median(errors), *_SETTLED_PX):
             break
     strengths = np.array([match.strength for match in matches])
     sharpness = float(np.median([match.sharpness for match in matches]))
     return Track(shifts, errors, strengths, sharpness, repeated, pile.mean())
+
+
+def _errors(matches: Sequence[Match], by_pixel: Sequence[np.ndarray]) -> np.ndarray:
+    """Errors by pixel allow for uneven noise, and a match's own for noise that neighbours share,
+    as in most cameras. Those scatter more, so the whole series gives one factor between them."""
+    own, pixelwise = np.array([match.error for match in matches]), np.array(by_pixel)
+    known = np.isfinite(own).all(axis=1) & (pixelwise > 0).all(axis=1)
+    if not known.any():
+        return pixelwise
+    return pixelwise * np.maximum(np.median(own[known] / pixelwise[known], axis=0), 1)
 
 
 def _piled(frames: Array, shifts: np.ndarray) -> _Pile:
@@ -114,10 +133,11 @@ def _first_pass(frames: Array, weights: np.ndarray) -> tuple[np.ndarray, _Pile, 
 
 def _against_the_others(
     frames: Array, shifts: np.ndarray, pile: _Pile, weights: np.ndarray, with_errors: bool
-) -> Iterator[Match]:
+) -> Iterator[tuple[Match, np.ndarray]]:
+    """Each frame's match, and its `_shift_error` if that is wanted."""
     shape = frames.shape[1:]
 
-    def compare(at: int) -> Match:
+    def compare(at: int) -> tuple[Match, np.ndarray]:
         aligned, window = shifted(frames[at], -shifts[at]), overlap_window(shape, shifts[at])
         others = pile.others(aligned)
         reference = spectrum(others, window)
@@ -126,12 +146,12 @@ def _against_the_others(
         if with_errors and match.strength:
             residual = aligned - others
             residual = (residual - np.average(residual, weights=window)) * window
-            return replace(match, error=_shift_error(residual, reference, weights))
-        return match
+            return match, _shift_error(residual, reference, weights)
+        return match, match.error
 
-    for at, match in enumerate(ordered_map(compare, range(len(frames)))):
+    for at, compared in enumerate(ordered_map(compare, range(len(frames)))):
         progress(len(frames) + at, 2 * len(frames), "refining")
-        yield match
+        yield compared
 
 
 def _shift_error(residual: np.ndarray, reference: np.ndarray, weights: np.ndarray) -> np.ndarray:

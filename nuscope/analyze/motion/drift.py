@@ -8,6 +8,7 @@ from nuscope.analyze import checks, figures
 from nuscope.analyze.columns import shift_columns
 from nuscope.analyze.kernels.intervals import Z95
 from nuscope.analyze.operation import Param, operation
+from nuscope.model.arrays import LazyArray
 from nuscope.model.dataset import Dataset, spacing
 from nuscope.model.errors import Declined
 from nuscope.model.result import Result, Value
@@ -31,14 +32,17 @@ def drift(
 ) -> Result:
     """Measure each frame's shift from the first, the drift rate, and the aligned sum.
 
-    Each frame was cross-correlated with the mean of all the others, under Wiener weights, and
-    the peak was refined off the pixel grid. Of equally good peaks on a lattice, the one nearest
-    the predicted position was taken. The rate is the slope of a straight line through the shifts.
+    Single pixels that stood far out were given their neighbours' level. Each frame was
+    cross-correlated with the mean of all the others, under Wiener weights, and the peak was
+    refined off the pixel grid. Of equally good peaks on a lattice, the one nearest the predicted
+    position was taken. The rate is the slope of a straight line through the shifts.
     """
     from nuscope.analyze.kernels.tracking import track
+    from nuscope.analyze.motion._despiked import Despiked
 
     _check(series)
-    found = track(series.data)
+    frames = Despiked(series.data)
+    found = track(LazyArray(frames))
     lost = (found.strengths < _LEAST_STRENGTH) | (found.errors.max(axis=1) > _MOST_ERROR_PX)
     lost |= found.sharpness < _LEAST_SHARPNESS
     if lost[0] or lost.mean() > 0.25:
@@ -63,8 +67,10 @@ def drift(
 
     warnings = []
     if lost.any():
-        frames = ", ".join(map(str, np.flatnonzero(lost)[:10]))
-        warnings.append(f"{lost.sum()} frames match no other and have no shift: {frames}.")
+        listed = ", ".join(map(str, np.flatnonzero(lost)[:10]))
+        warnings.append(f"{lost.sum()} frames match no other and have no shift: {listed}.")
+    if frames.spike_count:
+        warnings.append(f"{frames.spike_count} hot or dead pixels got their neighbours' level.")
     if found.repeated:
         warnings.append(
             "The scene is periodic, so the shifts hold only if it moved less than half a period "

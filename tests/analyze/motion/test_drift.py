@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fixtures.drifting import blob_series, lattice_series, wander
+from fixtures.drifting import FLAWS, blob_series, lattice_series, textured_series, wander
 from nuscope.analyze import drift, figures
 from nuscope.model.errors import Declined
 
@@ -18,6 +18,16 @@ def test_shifts_without_hops(dataset, series):
     assert result.values["rate_x"].value == pytest.approx(slope, rel=0.01)
     assert bool(result.warnings) == (series is lattice_series)
     assert figures.png(result, 400).startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("flaw", FLAWS)
+def test_a_detectors_flaws_neither_hold_the_frames_nor_narrow_the_intervals(dataset, flaw):
+    truth = wander(4, 12)
+    result = drift(dataset(textured_series(4, truth, flaw=flaw), names=NAMES))
+    errors = np.abs(np.c_[result.table["shift_y_nm"], result.table["shift_x_nm"]] - truth)
+    bars = np.c_[result.table["shift_y_ci95_nm"], result.table["shift_x_ci95_nm"]]
+    assert errors.max() < 0.3 and np.mean(errors <= bars) > 0.8
+    assert any("hot" in warning for warning in result.warnings) == (flaw in FLAWS[:2])
 
 
 def test_a_blank_frame_gets_no_shift(dataset):
