@@ -12,12 +12,14 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from anyio import to_thread
 from fastmcp import Context, FastMCP
+from fastmcp.exceptions import ValidationError
 from fastmcp.server.dependencies import get_context
-from fastmcp.tools import Tool, ToolResult
+from fastmcp.tools import FunctionTool, ToolResult
 from mcp.types import ToolAnnotations
+from pydantic import ValidationError as Mismatch
 
 from nuscope.model.caller import calling
-from nuscope.model.errors import NuscopeError
+from nuscope.model.errors import InvalidArgument, NuscopeError
 from nuscope.model.jobs import Jobs
 from nuscope.model.jsonable import plain
 from nuscope.server.idling import WarmUp
@@ -35,6 +37,20 @@ _HINTS: dict[Effect, dict[str, Any]] = {
     "instrument": {"readOnlyHint": False, "destructiveHint": True, "openWorldHint": False},
     "external": {"readOnlyHint": False, "destructiveHint": False, "openWorldHint": True},
 }
+
+
+class _Tool(FunctionTool):
+    async def run(self, arguments: dict[str, Any]) -> ToolResult:
+        """Wrong arguments get an answer like any other error."""
+        try:
+            return await super().run(arguments)
+        except ValidationError as error:
+            if not isinstance(error.__cause__, Mismatch):
+                raise
+            faults = {each["loc"][0]: each["msg"] for each in reversed(error.__cause__.errors())}
+            message = " ".join(f"{name}: {fault}." for name, fault in faults.items())[:500]
+            remedy = f"{self.name} takes {', '.join(self.parameters['properties']) or 'nothing'}."
+            return json_result(InvalidArgument(message, remedy).to_json(), is_error=True)
 
 
 @dataclass
@@ -65,7 +81,7 @@ class Toolbox:
                 return json_result(answer) if isinstance(answer, dict) else answer
 
             served.__doc__ = None  # or a parser of docstrings would be loaded, to no purpose
-            tool = Tool.from_function(
+            tool = _Tool.from_function(
                 served,
                 description=" ".join((function.__doc__ or "").split()),
                 annotations=ToolAnnotations(**_HINTS[effect]),

@@ -10,7 +10,7 @@ from typing import Any
 from nuscope.analyze import catalog
 from nuscope.io.formats import is_data_file
 from nuscope.io.loading import Signal, load, open_file
-from nuscope.model.caller import PathLike, locate
+from nuscope.model.caller import PathLike, locate, progress
 from nuscope.model.dataset import Dataset
 from nuscope.model.errors import InvalidArgument, Refused, Unreadable, suggest
 from nuscope.model.jsonable import plain
@@ -21,6 +21,7 @@ from nuscope.workflows.answers import result_answer, signal_answer, table_rows
 _PAGE_CHARACTERS = 5000
 _FILES_A_PAGE = 60
 _SIGNALS_A_PAGE = 24
+_MOST_FOLDERS = 100_000
 
 
 def describe(path: PathLike, signal: Signal = None) -> dict[str, Any]:
@@ -79,10 +80,31 @@ def folder_entries(folder: Path, pattern: str = "*") -> list[dict[str, Any]]:
     return entries
 
 
+def _entries_below(folder: Path, pattern: str) -> list[dict[str, Any]]:
+    """Those of a folder and all that it holds, without following links to folders."""
+    entries = folder_entries(folder, pattern)
+    for seen, (parent, folders, _) in enumerate(os.walk(folder)):
+        if seen > _MOST_FOLDERS:
+            raise Refused(f"There are over {_MOST_FOLDERS:,} folders.", "Start further down.")
+        progress(seen, _MOST_FOLDERS, "listing")
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        if seen:
+            inner = Path(parent).relative_to(folder)
+            found = folder_entries(Path(parent), pattern)
+            entries += [entry | {"name": (inner / entry["name"]).as_posix()} for entry in found]
+    return entries
+
+
 def list_folder(path: PathLike = ".", pattern: str = "*", start: int = 0) -> dict[str, Any]:
     """One page of the folders and readable files in a folder."""
     folder = locate(path)
-    entries = folder_entries(folder, pattern)
+    below, _, name = pattern.rpartition("/")
+    if below not in ("", "**"):
+        raise InvalidArgument(
+            f"The pattern {pattern[:80]!r} names a folder.",
+            "Give the folder as the path, and a pattern such as *.tif, or **/*.tif for all below.",
+        )
+    entries = _entries_below(folder, name) if below else folder_entries(folder, pattern)
     page = entries[start : start + _FILES_A_PAGE]
     after = start + len(page)
     return {

@@ -58,3 +58,21 @@ def test_a_preview_has_a_true_scale_bar(dataset):
     length_nm, _ = bar_length(1000, "nm")
     assert picture.size == (800, 600)
     assert (np.asarray(picture) == 255).sum(axis=1).max() == round(0.8 * length_nm)
+
+
+def test_wrong_arguments_are_answered_like_any_error(tool):
+    answer = tool("nuscope_analyze", path="a.tif", operation="stats")
+    assert answer["error"] == "invalid-argument" and "operation: Unexpected" in answer["message"]
+    assert answer["remedy"].startswith("nuscope_analyze takes path, op,")
+    assert "start: " in tool("nuscope_table", path="a.h5", start=-1)["message"]
+
+
+def test_a_listing_looks_below_but_not_through_links(sem, tool, tmp_path, tmp_path_factory):
+    outside = tmp_path_factory.mktemp("outside")
+    for folder in (outside, tmp_path / "day/one", tmp_path / ".hidden"):
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "a.tif").write_bytes(b"pixels")
+    (tmp_path / "day/link").symlink_to(outside)
+    found = tool("nuscope_list", pattern="**/*.TIF")["entries"]
+    assert [entry["name"] for entry in found] == ["sem.tif", "day/one/a.tif"]
+    assert tool("nuscope_list", pattern="day/*.tif")["error"] == "invalid-argument"

@@ -14,7 +14,7 @@ Start = Annotated[int, Field(ge=0)]
 def register(toolbox: Toolbox) -> None:
     @toolbox.tool("reads")
     def nuscope_list(path: str = ".", pattern: str = "*", start: Start = 0) -> dict[str, Any]:
-        """List the readable files in a served folder; `next` is the next page's `start`."""
+        """List a served folder's readable files (`**/*.tif` looks below too); pages by `next`."""
         from nuscope.workflows.describing import list_folder
 
         return list_folder(path, pattern, start)
