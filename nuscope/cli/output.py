@@ -29,18 +29,21 @@ def aligned(rows: Iterable[Sequence[Any]], indent: str = "  ") -> str:
 def cell_text(value: Any) -> str:
     if value is None:
         return "-"
-    return f"{value:.6g}" if isinstance(value, float) else str(value).replace("\n", " ")
+    return f"{value:z.6g}" if isinstance(value, float) else str(value).replace("\n", " ")
 
 
 def values_text(values: Mapping[str, Any]) -> str:
-    return aligned(
-        (
-            name,
-            f"{cell_text(value['value'])} {value['unit'] or ''}",
-            "95 % interval {:.6g} to {:.6g}".format(*value["ci95"]) if value["ci95"] else "",
-        )
-        for name, value in values.items()
-    )
+    """A value that has an interval shows only the digits that this leaves meaningful."""
+    from nuscope.model.result import Value
+    from nuscope.publish.wording import rounded
+
+    rows = []
+    for name, stated in values.items():
+        value = Value(stated["value"], stated["unit"], stated["ci95"])
+        text, interval = rounded(value) if value.ci95 else (cell_text(value.value), None)
+        note = f"95 % interval {interval}" if interval else ""
+        rows.append((name, f"{text} {value.unit or ''}", note))
+    return aligned(rows)
 
 
 def result_text(answer: Mapping[str, Any]) -> str:

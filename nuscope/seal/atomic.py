@@ -93,7 +93,8 @@ def refuse_existing(path: Path) -> None:
 
 
 def _taken(path: Path) -> AlreadyExists:
-    return AlreadyExists(f"{path} already exists.", "Choose another name, or ask to overwrite it.")
+    remedy = "Choose another name, or replace it with --overwrite (in Python, overwrite=True)."
+    return AlreadyExists(f"{path} already exists.", remedy)
 
 
 def _numbered(path: Path) -> Iterator[Path]:

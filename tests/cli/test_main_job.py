@@ -55,3 +55,7 @@ def test_an_environment_shared_with_the_namesake_is_refused(tmp_path):
     (tmp_path / "nuscope-0.5.0.dist-info").mkdir()
     with pytest.raises(Refused, match="environment of its own"):
         _refuse_namesake(tmp_path)
+
+
+def test_swapped_arguments_are_put_right(cli):
+    assert "nuscope analyze a.tif particles" in cli("analyze", "particles", "a.tif")[1]["remedy"]

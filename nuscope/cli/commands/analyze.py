@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from nuscope.cli.options import operation_help, parse_params
 from nuscope.cli.output import Output, aligned, result_text
+from nuscope.model.errors import InvalidArgument
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -21,7 +22,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> Output:
-    from nuscope.analyze import figures
+    from nuscope.analyze import catalog, figures
     from nuscope.io.tables import write_csv
     from nuscope.model.caller import locate
     from nuscope.seal.atomic import atomic_write
@@ -29,6 +30,11 @@ def run(arguments: Namespace) -> Output:
 
     if arguments.help or arguments.op is None:
         return _help(arguments)
+    if arguments.file in catalog.names() and arguments.op not in catalog.names():
+        raise InvalidArgument(
+            "The file comes before the operation.",
+            f"Write `nuscope analyze {arguments.op} {arguments.file}`.",
+        )
     params = parse_params(arguments.unknown, arguments.op)
     overwrite = arguments.overwrite
     exports = {

@@ -118,7 +118,7 @@ def _require(**given: Any) -> None:
     if missing := [name for name, value in given.items() if not value]:
         raise MissingInput(
             f"A citation needs a {' and a '.join(missing)}.",
-            " ".join(f"{questions[name]} Give --{name}." for name in missing),
+            " ".join(f"{questions[name]} Give it as the {name}." for name in missing),
             missing,
         )
 
@@ -203,9 +203,7 @@ def _instruments(
             dois.append(normal_doi(doi))
             continue
         serial = f" (serial {metadata.serial})" if metadata.serial else ""
-        question = (
-            f"What is the DOI of the instrument{serial}? Give --instrument-doi, if it has one."
-        )
+        question = f"What is the DOI of the instrument{serial}, if it has one?"
         questions += [question] if question not in questions else []
     return [
         {
@@ -221,7 +219,7 @@ def _instruments(
 def _rights(wishes: Wishes, questions: list[str]) -> list[Json]:
     if not wishes.license:
         questions.append(
-            "Under which licence may others use it? Give --license, such as CC-BY-4.0."
+            "Under which licence may others use it? Give the license, such as CC-BY-4.0."
         )
         return []
     licence = find_licence(wishes.license)
