@@ -47,17 +47,20 @@ def _everyday():
 
 
 def _relief():
-    errors, roughnesses, truths = [], [], []
-    for seed in range(100):
-        surface = hills(seed)
-        images = calibrated(quadrants(surface, seed, counts=1000))
-        result = analyze.topography(images, response=np.tan(np.radians(35)))
-        errors.append(np.std(result.data.array - surface[0]) / surface[0].std())
-        roughnesses.append(result.values["sq"])
-        truths.append(roughness(surface[0])["sq"])
-    yield Row("topography at 1,000 counts: mean RMS error", 100 * np.mean(errors), "%")
-    yield Row("the worst of 100", 100 * max(errors), "%")
-    yield _coverage("topography, Sq", roughnesses, truths)
+    scenes = {"1,000 counts": (0.5, 0), "with line noise": (0.5, 10), "steep, with it": (1.6, 10)}
+    for name, (steepness, line_noise) in scenes.items():
+        errors, measured, truths = [], [], []
+        for seed in range(100):
+            surface, rng = hills(seed, steepness=steepness), np.random.default_rng(seed)
+            images = quadrants(surface, seed, counts=1000) + rng.normal(0, line_noise, (4, 128, 1))
+            result = analyze.topography(calibrated(images), response=np.tan(np.radians(35)))
+            errors.append(np.std(result.data.array - surface[0]) / surface[0].std())
+            measured.append(result.values)
+            truths.append(roughness(surface[0]))
+        yield Row(f"topography, {name}: mean RMS error", 100 * np.mean(errors), "%")
+        yield Row("the worst of 100", 100 * max(errors), "%")
+        for value in ("sq", "sa"):
+            yield _coverage(value, [each[value] for each in measured], [t[value] for t in truths])
 
 
 def _four_d():
@@ -82,6 +85,9 @@ def _four_d():
     yield Row("the worst of 40", 100 * np.abs(errors).max(), "%")
     yield _coverage("parallax, defocus", [values["defocus"] for values in measured], defoci)
     yield _coverage("parallax, rotation", [values["rotation"] for values in measured], turns)
+    yield _coverage("parallax, no astigmatism", [values["astigmatism"] for values in measured], 0)
+    means = [analyze.virtual_image(_scan(made), "adf").values["mean"] for made in focused]
+    yield _coverage("virtual_image, mean", means, np.mean([mean.value for mean in means]))
 
 
 def run(folder):

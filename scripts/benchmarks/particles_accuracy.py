@@ -36,16 +36,22 @@ def _scenes():
         yield Row(f"{name}: least F1 of 10 scenes", min(scores), "")
         yield Row(f"{name}: mean error of the median diameter", 100 * np.mean(errors), "%")
 
-    results = [_measure(discs(seed, 384, 60, cut=True).image).values for seed in range(300)]
-    for name, z in (("d10", -1.2816), ("d50", 0), ("d90", 1.2816)):
-        truth = 20 * np.exp(0.2 * z)
+
+def _coverage():
+    counts = np.random.default_rng(0).poisson(60, 300)
+    scenes = (discs(seed, 384, count, cut=True).image for seed, count in enumerate(counts))
+    results = [_measure(image).values for image in scenes]
+    truths = {f"d{p}": 20 * np.exp(0.2 * z) for p, z in ((10, -1.2816), (50, 0), (90, 1.2816))}
+    truths["count_corrected"] = 60
+    truths["area_fraction"] = np.mean([values["area_fraction"].value for values in results])
+    for name, truth in truths.items():
         covered = [values[name].ci95[0] <= truth <= values[name].ci95[1] for values in results]
         yield Row(f"coverage of the interval of {name}, 300 scenes", 100 * np.mean(covered), "%")
 
 
 def _looks():
     """Against each scene's own median, which leaves sampling out of it."""
-    rng = np.random.default_rng(15)
+    rng = np.random.default_rng(25)
     for look in LOOKS:
         errors, covered = [], []
         for seed in rng.integers(10**6, size=20):
@@ -63,8 +69,8 @@ def _looks():
 
 
 def _rods():
-    rng, scores, errors = np.random.default_rng(16), [], []
-    for seed in range(20):
+    rng, scores, errors = np.random.default_rng(26), [], []
+    for seed in range(100, 120):
         width = rng.uniform(9, 24)
         truth = rods(seed, width * rng.uniform(2, 6), width, rng.uniform(0.02, 0.25))
         table = _measure(truth.image).table
@@ -113,6 +119,7 @@ def run(folder):
     if corpus := os.environ.get("NUSCOPE_CORPUS"):
         yield from _real(Path(corpus, "science/particles"))
     yield from _scenes()
+    yield from _coverage()
     yield from _looks()
     yield from _rods()
     yield from _volumes()
