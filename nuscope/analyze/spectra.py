@@ -1,5 +1,6 @@
 """What the EELS and EDS operations share: checking a spectrum, and walking a cube of them."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Literal
 
@@ -14,6 +15,8 @@ Technique = Literal["EELS", "EDS"]
 SPECTRA: tuple[Kind, ...] = ("spectrum", "spectrum_line", "spectrum_image")
 _LEAST_CHANNELS, _MOST_CHANNELS = 64, 2**17
 _SLAB_VALUES = 2**20
+# K, La or L2,3; not a β line, nor a second element such as Mn.
+_SHELL = re.compile(r"[KLM]([aα]|alpha)?[\d,]*|N\d[\d,]*", re.I)
 
 
 def technique_of(spectrum: Dataset) -> str | None:
@@ -118,12 +121,11 @@ def symbols(given: Sequence[str]) -> dict[str, str]:
 
     chosen = {}
     for entry in given:
-        symbol, *line = entry.replace("_", " ").replace("-", " ").split() or [""]
-        shell = line[0][0].upper() if line else ""
-        if symbol.capitalize() not in elements() or shell not in "KLMN":
+        symbol, *line = re.split(r"[\s_-]+", entry.strip(), maxsplit=1)
+        if symbol.capitalize() not in elements() or (line and not _SHELL.fullmatch(line[0])):
             raise InvalidArgument(
                 f"{entry!r} is not an element, or one with its shell such as Fe_K.",
                 suggest(symbol.capitalize(), elements()),
             )
-        chosen[symbol.capitalize()] = shell
+        chosen[symbol.capitalize()] = line[0][0].upper() if line else ""
     return chosen

@@ -1,6 +1,7 @@
 """A parameter's value as people type it, on the command line or in the studio's form."""
 
 import json
+import re
 from typing import Any
 
 from nuscope.model.errors import InvalidArgument
@@ -15,9 +16,12 @@ def parse_value(name: str, words: list[str], kind: str | None) -> Any:
             return json.loads(" ".join(words))
         except (ValueError, RecursionError) as error:
             raise InvalidArgument(f"{name} is not JSON: {error}.", "Check its quotes.") from None
-    if kind in ("array", "object"):
-        items = [item.strip() for item in words[0].split(",")] if len(words) == 1 else words
-        return items if kind == "array" else dict(item.partition("=")[::2] for item in items)
+    if kind == "array":
+        return [item.strip() for item in words[0].split(",")] if len(words) == 1 else words
+    if kind == "object":  # a key may hold commas, as in Fe:70,Ni:30=alloy.msa
+        items = re.findall(r"[^=,][^=]*=?[^,]*", words[0]) if len(words) == 1 else words
+        pairs = (item.partition("=") for item in items)
+        return {key.strip(): value.strip() for key, _, value in pairs}
     if len(words) > 1:
         raise InvalidArgument(f"{name} got {len(words)} values.", "Give one; quote any spaces.")
     return words[0]

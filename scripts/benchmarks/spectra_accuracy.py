@@ -1,4 +1,4 @@
-"""EELS and EDS against simulations, exspy's cross-sections and, if it is there, the corpus."""
+"""EELS and EDS, and their 95 % intervals, against simulations, exspy and any corpus."""
 
 import os
 import subprocess
@@ -7,8 +7,10 @@ from pathlib import Path
 import numpy as np
 
 import nuscope
-from fixtures import eds, eels
+from fixtures import eds, eels, solids
 from fixtures.k_ratios import calculated_over_measured
+from nuscope.analyze.eds.kernels.formulas import mass_fractions
+from nuscope.model.errors import Declined
 from scripts.benchmarks.harness import Row, peer_python
 
 # Two elements, the voltage in kV, the angles in mrad, and the range in eV.
@@ -33,6 +35,8 @@ COMPOUNDS = (
     "Pb,S Mo,S Ba,Ti,O Ti,N W,Si Zr,O,Y Ga,As In,P Au,Ag,Cu Ni,Cr,Fe,Mo Na,Al,Si,O Zn,O Ca,P,O,F "
     "Cd,Te La,Mn,Sr,O Bi,Se Ta,C B,N Sn,Pb Al Nd,Fe K,Cl Ti,Al,V U,O Pt,Zr Ce,O Ge,Sb,Te Hf,O,Si"
 )
+K412 = "O:42.758, Mg:11.6567, Al:4.9061, Si:21.1982, Ca:10.899, Fe:7.7742"
+K411 = "O:42.3667, Mg:8.8465, Si:25.3817, Ca:11.0563, Fe:11.2087"
 
 
 def f1(pairs):
@@ -78,7 +82,61 @@ def xray_trial(seed, names):
     return set(mix), set(nuscope.analyze.eds_identify(spectrum).table["element"])
 
 
-def run(folder):
+def holds(table, column, truth):
+    return list((table[f"{column}_low"] <= truth) & (truth <= table[f"{column}_high"]))
+
+
+def within(value, truth):
+    return value.ci95[0] <= truth <= value.ci95[1]
+
+
+def coverage(name, held):
+    return Row(f"Coverage of {name}, {len(held)} intervals", 100 * np.mean(held), "%")
+
+
+def solid_rows(folder):
+    pairs, declined = [], []
+    for kind, formulas in solids.COMPOUNDS.items():
+        held, errors = {"with": [], "without": []}, []
+        for at, formula in enumerate(3 * formulas.split()):
+            core, low, settings, atoms = solids.compound(10_000 * ord(kind) + at, formula)
+            found = nuscope.analyze.eels_edges(core).table["element"]
+            pairs.append(({name.split("_")[0] for name in atoms}, set(found)))
+            truth = 100 * np.array(list(atoms.values())) / sum(atoms.values())
+            for case, given in (("with", low), ("without", None)):
+                try:
+                    result = nuscope.analyze.eels_quantify(core, list(atoms), given, **settings)
+                except Declined:
+                    result = None
+                declined.append(result is None)
+                if result is not None:
+                    # The last percentage follows from the others.
+                    held[case] += holds(result.table, "atomic_percent", truth)[:-1]
+                    errors.append(np.abs(result.table["atomic_percent"] - truth).max())
+        for case, each in held.items():
+            yield coverage(f"EELS at%, {kind} edges, {case} a low loss", each)
+        yield Row(f"EELS at%, {kind} edges, median error", np.median(errors), "at%")
+    yield Row(f"EELS at%, declined of {len(declined)}", 100 * np.mean(declined), "%")
+    yield Row(f"EELS element F1, {len(pairs)} solids", f1(pairs), "")
+
+
+def low_loss_rows(folder):
+    held, errors = {"t_over_lambda": [], "zero_loss": [], "plasmon": []}, []
+    for seed in range(1000, 1300):
+        rng = np.random.default_rng(seed)
+        specimen, position = solids.Specimen.random(rng, rng.choice([0.6, 2])), rng.uniform(-3, 3)
+        step = rng.choice([s for s in (0.05, 0.1, 0.25, 0.5) if s < specimen.resolution / 1.5])
+        energies, shares = specimen.low_loss(step, rng.choice([1024, 2048]), position)
+        spectrum = solids.recorded(rng, 10 ** rng.uniform(4.5, 8) * shares, energies)
+        values = nuscope.analyze.eels_thickness(spectrum).values
+        errors.append(abs(values["t_over_lambda"].value - specimen.thickness))
+        for name, truth in zip(held, (specimen.thickness, position, specimen.peak), strict=True):
+            held[name] += [within(values[name], truth)] if values[name].ci95 else []
+    yield from (coverage(name, each) for name, each in held.items())
+    yield Row("t/λ, median error", np.median(errors), "")
+
+
+def edge_rows(folder):
     for snr, trials in ((10, 100), (300, 30)):
         pairs = [edge_trial(1000 + seed, snr) for seed in range(trials)]
         yield Row(f"EELS element F1 at a signal-to-noise of {snr}, {trials} spectra", f1(pairs), "")
@@ -88,9 +146,84 @@ def run(folder):
     for thickness in (0.01, 0.8):
         worst = 100 * max(ratio_errors(folder, thickness))
         yield Row(f"K-edge ratios against exspy at t/λ = {thickness}, worst of 5", worst, "%")
-    pairs = [xray_trial(1000 + at, names) for at, names in enumerate(COMPOUNDS.split())]
+
+
+def white_line_rows(folder):
+    ratios, onsets = [], []
+    for seed in range(1000, 1040):
+        rng, metal = np.random.default_rng(seed), ["Cr", "Mn", "Fe", "Co"][seed % 4]
+        snr, shift = 10 ** rng.uniform(1.1, 2.7), rng.uniform(-8, 8)
+        result = nuscope.analyze.eels_edges(eels.core_loss(seed, ["O", metal], snr, shift))
+        truth = [eels.EDGES.get(name, [np.nan])[0] + shift for name in result.table["element"]]
+        low, high = (result.table[f"onset_{end}_eV"] for end in ("low", "high"))
+        onsets += list((low <= truth) & (truth <= high))
+        if ratio := result.values.get(f"{metal}_l3_l2_ratio"):
+            ratios.append(within(ratio, eels.EDGES[metal][1]["ratio"]))
+    yield coverage("onsets", onsets)
+    yield coverage("L3/L2 ratios", ratios)
+
+
+def xray_rows(folder):
+    pairs = [xray_trial(7000 + at, names) for at, names in enumerate(2 * COMPOUNDS.split())]
     yield Row(f"EDS element F1, {len(pairs)} compounds", f1(pairs), "")
-    if corpus := os.environ.get("NUSCOPE_CORPUS"):
-        ratios = calculated_over_measured(Path(corpus))
-        yield Row("826 k-ratios, calculated ÷ measured, mean", ratios.mean(), "")
-        yield Row("826 k-ratios, standard deviation", 100 * ratios.std(), "%")
+    films, areas = [], []
+    for seed in range(1000, 1030):
+        rng = np.random.default_rng(seed)
+        names = rng.choice(["Fe S", "Ni Al", "Ba Ti O", "Ga As", "Fe Cr Mn", "Pb S"]).split()
+        standard, unknown = (
+            dict(zip(names, rng.dirichlet([4] * len(names)), strict=True)) for _ in range(2)
+        )
+        given = ", ".join(f"{name}:{100 * share:.3f}" for name, share in standard.items())
+        result = nuscope.analyze.eds_quantify(
+            eds.spectrum(seed, unknown, 10 ** rng.uniform(3.5, 6), 200),
+            names,
+            {given: eds.spectrum(seed + 100, standard, kv=200)},
+        )
+        films += holds(result.table, "weight_percent", 100 * np.array([*unknown.values()]))[:-1]
+
+        chances, count = np.array([0.55, 0.3, 0.15]), rng.choice([15, 40, 150])
+        labels = rng.choice(3, count, p=chances)[eds.grains(seed, 48, count, count)]
+        result = nuscope.analyze.eds_phase_map(eds.cube(seed, np.eye(3)[labels]))
+        phases = [
+            np.bincount(labels[result.data.array == n]).argmax() for n in result.table["phase"]
+        ]
+        areas += holds(result.table, "area_fraction", chances[phases])
+    yield coverage("wt% of films from thin standards", films)
+    yield coverage("a specimen's area fractions", areas)
+
+
+def real_xray_rows(folder):
+    if not (corpus := os.environ.get("NUSCOPE_CORPUS")):
+        return
+    ratios, errors = calculated_over_measured(Path(corpus))
+    yield Row("826 k-ratios, calculated ÷ measured, mean", ratios.mean(), "")
+    yield Row("826 k-ratios, standard deviation", 100 * ratios.std(), "%")
+    yield coverage("the matrix correction", np.abs(np.log(ratios)) < 1.96 * errors)
+
+    files = Path(corpus, "science/eds")
+    simple = {
+        name: files / f"K412/{name} std.msa" for name in ["Al2O3", "CaF2", "Fe", "MgO", "SiO2"]
+    }
+    glasses = [(K412, files / f"K412/III-E K412[{repeat}][4].msa") for repeat in (0, 1)]
+    oxides = [(name, simple[name]) for name in ("Al2O3", "MgO", "SiO2")]
+    compounds = [*glasses, *oxides, ("CaF2", simple["CaF2"]), (K411, files / "K411/K411 std.msa")]
+    cases = {
+        "K412 from five standards": (glasses, simple),
+        "oxides and iron from K412": ([*oxides, ("Fe", simple["Fe"])], dict(glasses[:1])),
+        "real compounds, standardless": ([*compounds, ("SrTiO3", files / "EDS-STO.emd")], None),
+    }
+    for name, (unknowns, standards) in cases.items():
+        held, misses = [], []
+        for formula, path in unknowns:
+            mix = mass_fractions(formula)
+            truth = 100 * np.array(list(mix.values())) / (1 if standards else sum(mix.values()))
+            table = nuscope.analyze.eds_quantify(nuscope.load(path), list(mix), standards).table
+            held += holds(table, "weight_percent", truth)
+            misses += list(np.abs(table["weight_percent"] / truth - 1))
+        yield coverage(f"wt% of {name}", held)
+        yield Row(f"wt% of {name}, worst relative error", 100 * max(misses), "%")
+
+
+def run(folder):
+    for rows in (edge_rows, white_line_rows, solid_rows, low_loss_rows, xray_rows, real_xray_rows):
+        yield from rows(folder)

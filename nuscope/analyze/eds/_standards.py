@@ -9,6 +9,7 @@ import numpy as np
 from nuscope.analyze.eds._spectrum import XraySpectrum
 from nuscope.analyze.eds.kernels import composition
 from nuscope.analyze.eds.kernels.energy_scale import first_response
+from nuscope.analyze.eds.kernels.formulas import mass_fractions
 from nuscope.analyze.eds.kernels.lines import Family
 from nuscope.model.dataset import Dataset
 from nuscope.model.errors import Declined, MissingInput
@@ -67,7 +68,7 @@ def measure(
     shells = {line.element: line.shell for line in lines}
     references: dict[str, list[Reference]] = {}
     for name, data in standards.items():
-        mix = composition.mass_fractions(name)
+        mix = mass_fractions(name)
         # A take-off angle that the caller gave holds for standards from the same detector too.
         alike = data.metadata.elevation_deg in (None, unknown.source.metadata.elevation_deg)
         voltage_kv = data.metadata.voltage_kv or beam / 1e3
@@ -82,15 +83,17 @@ def measure(
         dose = _dose_ratio(unknown.source, data, name, warnings) if takeoff else 1.0
         for line, net, error in zip(fit.families, fit.net, fit.errors, strict=False):
             symbol = line.element
-            if symbol not in mix or line.shell != shells.get(symbol):
-                continue
-            if net < _LEAST_SNR * error or net < 0.01 * mix[symbol] * fitter.channels.counts.sum():
-                if mix[symbol] < 0.1:
-                    continue
+            share, sought = mix.get(symbol, 0), line.shell == shells.get(symbol)
+            faint = net < _LEAST_SNR * error
+            faint |= sought and net < 0.01 * share * fitter.channels.counts.sum()
+            # A hard line must show even if it is not sought: SIO2 is sulphur, iodine and oxygen.
+            if faint and share >= 0.1 and (sought or line.energy > 1000):
                 raise Declined(
                     f"The spectrum given for {name} shows no clear {line.name} peak.",
-                    "Check that each formula goes with its own file.",
+                    "Check each formula's letter case, and that it goes with its own file.",
                 )
+            if faint or not share or not sought:
+                continue
             expected = composition.yields(mix, [line], standard.conditions)[0]
             reference = Reference(name, net * dose, error / net, mix[symbol], expected)
             drift = _DOSE_ERROR + 0.1 * abs(math.log(voltage_kv * 1e3 / beam))

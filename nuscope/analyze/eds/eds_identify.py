@@ -7,6 +7,7 @@ import numpy as np
 from nuscope.analyze import spectra, spectrum_figures
 from nuscope.analyze.eds._spectrum import XraySpectrum, draw_spectrum, peaks
 from nuscope.analyze.kernels.amounts import Amounts
+from nuscope.analyze.kernels.linear_model import one_blas_thread
 from nuscope.analyze.operation import operation
 from nuscope.analyze.parameters import Voltage
 from nuscope.model.dataset import Dataset
@@ -19,6 +20,7 @@ _MAJOR_PERCENT, _MINOR_PERCENT = 5.0, 1.0
 
 
 @operation(*spectra.SPECTRA, needs="energy", streams=True, prefers=spectra.is_technique("EDS"))
+@one_blas_thread
 def eds_identify(spectrum: Dataset, voltage_kv: Voltage = None) -> Result:
     """Find the elements in an X-ray spectrum, with no list given.
 

@@ -14,10 +14,11 @@ from nuscope.analyze.eds._spectrum import (
     draw_spectrum,
     peaks,
 )
+from nuscope.analyze.eds.kernels.areas import area_columns
 from nuscope.analyze.eds.kernels.deconvolution import Deconvolver, Fit
 from nuscope.analyze.eds.kernels.identification import identify
 from nuscope.analyze.eds.kernels.phases import MOST_PHASES, find_phases
-from nuscope.analyze.kernels.intervals import wilson_interval
+from nuscope.analyze.kernels.linear_model import one_blas_thread
 from nuscope.analyze.operation import Param, operation
 from nuscope.analyze.parameters import Voltage
 from nuscope.model.dataset import Dataset
@@ -29,10 +30,10 @@ if TYPE_CHECKING:
 
 _CONTINUUM_WINDOWS = 4
 _SMALL_SHARE = 0.1
-_TILES = 6
 
 
 @operation("spectrum_image", needs="energy", streams=True, prefers=spectra.is_technique("EDS"))
+@one_blas_thread
 def eds_phase_map(
     cube: Dataset,
     elements: Annotated[
@@ -71,7 +72,7 @@ def eds_phase_map(
         fit = measured.fitter.fit(symbols, fit.response, rounds=2)
         net = spectra.project(cube, measured.net_count_rows(fit))
 
-    table = {"phase": np.arange(1, len(sums) + 1)} | _areas(
+    table = {"phase": np.arange(1, len(sums) + 1)} | area_columns(
         labels, len(sums), sorting.doubtful_share
     )
     table |= _compositions(measured, fit, symbols, sums)
@@ -130,27 +131,6 @@ def _further_elements(measured: XraySpectrum, whole: Fit, sums: np.ndarray) -> t
         if found := identify(fitter, known, whole.response):
             known = found.fit.elements
     return known[len(whole.elements) :]
-
-
-def _areas(labels: np.ndarray, count: int, doubtful: float) -> dict[str, np.ndarray]:
-    """Each phase's share, with an interval from its scatter among tiles and from mislabelling."""
-    y, x = (np.arange(size) * min(_TILES, size) // size for size in labels.shape)
-    tiles = np.bincount(
-        ((y[:, None] * _TILES + x) * (count + 1) + labels).ravel(), None, _TILES**2 * (count + 1)
-    )
-    tiles = tiles.reshape(-1, count + 1)[:, 1:]
-    tiles = tiles[tiles.any(axis=1)]
-    shares = tiles.sum(axis=0) / tiles.sum()
-    variance = np.var(tiles / tiles.sum(axis=1, keepdims=True), axis=0) / max(len(tiles) - 1, 1)
-    variance += (doubtful / 2) ** 2
-    samples = np.minimum((shares * (1 - shares) + 1e-12) / (variance + 1e-20), tiles.sum())
-    low, high = np.array(list(map(wilson_interval, shares, samples))).T
-    return {
-        "pixels": tiles.sum(axis=0),
-        "area_fraction": shares,
-        "area_fraction_low": np.minimum(low, shares),
-        "area_fraction_high": np.maximum(high, shares),
-    }
 
 
 def _compositions(

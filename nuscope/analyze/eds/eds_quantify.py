@@ -18,6 +18,7 @@ from nuscope.analyze.eds._spectrum import (
 from nuscope.analyze.eds.kernels import composition
 from nuscope.analyze.eds.kernels.deconvolution import Fit
 from nuscope.analyze.eds.kernels.lines import Family
+from nuscope.analyze.kernels.linear_model import one_blas_thread
 from nuscope.analyze.operation import Input, Param, operation
 from nuscope.analyze.parameters import Voltage
 from nuscope.model.dataset import Dataset
@@ -32,6 +33,7 @@ _MOST_TILT_DEG = 2.0
 
 
 @operation(*spectra.SPECTRA, needs="energy", streams=True, prefers=spectra.is_technique("EDS"))
+@one_blas_thread
 def eds_quantify(
     spectrum: Dataset,
     elements: Annotated[

@@ -19,6 +19,7 @@ from nuscope.analyze.eels.kernels.edge_model import Found
 from nuscope.analyze.eels.kernels.edge_search import Search, find_edges
 from nuscope.analyze.eels.kernels.low_loss import plasmon, relative_thickness
 from nuscope.analyze.kernels.intervals import Z95
+from nuscope.analyze.kernels.linear_model import one_blas_thread
 from nuscope.analyze.operation import operation
 from nuscope.model.dataset import Dataset
 from nuscope.model.result import Result, Value
@@ -30,6 +31,7 @@ _CLOSE_CALL = 12.0  # in -2 ln of odds; fine structure alone can shift them by a
 
 
 @operation(*spectra.SPECTRA, needs="energy", streams=True, prefers=is_core_loss)
+@one_blas_thread
 def eels_edges(spectrum: Dataset, low_loss: LowLossInput = None) -> Result:
     """Find the core-loss edges in an EELS spectrum, with no list given, and their white lines.
 

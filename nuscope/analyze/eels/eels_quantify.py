@@ -14,6 +14,7 @@ from nuscope.analyze.eels.kernels.edge_search import find_edges
 from nuscope.analyze.eels.kernels.edge_table import edges
 from nuscope.analyze.eels.kernels.low_loss import plural_kernel
 from nuscope.analyze.kernels.amounts import Amounts
+from nuscope.analyze.kernels.linear_model import one_blas_thread
 from nuscope.analyze.operation import Param, operation
 from nuscope.analyze.parameters import Voltage
 from nuscope.model.dataset import Dataset
@@ -28,6 +29,7 @@ _MISTAKABLE_EV = 30.0
 
 
 @operation(*spectra.SPECTRA, needs="energy", streams=True, prefers=is_core_loss)
+@one_blas_thread
 def eels_quantify(
     spectrum: Dataset,
     elements: Annotated[

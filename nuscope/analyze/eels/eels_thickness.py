@@ -24,9 +24,10 @@ def eels_thickness(spectrum: Dataset) -> Result:
     """Measure the relative thickness t/λ, the zero-loss position and the plasmon energy.
 
     The thickness is the logarithm of all counts over those of the zero-loss peak, which were
-    taken up to the first minimum; counts beyond the last channel were extrapolated by a power
-    law. Peaks were located by parabolas through their tops, and the plasmon energy is its
-    distance from the zero loss. A spectrum image's values are of its sum.
+    taken up to the first minimum, with its tail mirrored from the gain side; counts beyond the
+    last channel were extrapolated by a power law. Peaks were located by parabolas through their
+    tops, and the plasmon energy is its distance from the zero loss.
+    A spectrum image's values are of its sum.
     """
     low = LowLoss.of(spectrum)
     energies, counts, zero = low.energies, low.counts, low.zero

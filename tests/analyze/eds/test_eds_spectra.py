@@ -12,7 +12,7 @@ import nuscope
 from fixtures import eds, eels
 from fixtures.k_ratios import calculated_over_measured
 from nuscope.analyze import figures
-from nuscope.analyze.eds.kernels.composition import mass_fractions
+from nuscope.analyze.eds.kernels.formulas import mass_fractions
 from nuscope.analyze.kernels import xray_data
 from nuscope.model.errors import Declined, InvalidArgument, MissingInput
 
@@ -32,8 +32,12 @@ def test_the_tables_are_read_as_xraydb_reads_them(symbol):
 
 def test_formulas():
     assert mass_fractions("CaMg(CO3)2")["O"] == pytest.approx(0.5206, abs=1e-3)
-    assert mass_fractions("Fe:70, Ni:30") == pytest.approx({"Fe": 0.7, "Ni": 0.3})
-    for wrong in ("K412", "quartz", "Si(O2", "Fe:50", "", "Xx2"):
+    for gypsum in ("CaSO4.2H2O", "CaSO₄·2H₂O", "Ca[SO4] * 2 H2O"):
+        assert mass_fractions(gypsum)["O"] == pytest.approx(0.5576, abs=1e-3)
+    for alloy in ("Fe:70.5, Ni:29.5", "fe=70,5; NI=29,5", "Fe 70.5 wt% Ni 29.5 wt%"):
+        assert mass_fractions(alloy) == pytest.approx({"Fe": 0.705, "Ni": 0.295})
+    slips = ("Si02", "Fe:70 at%, Ni:30 at%", "Fe:95, MgO:5", "Fe:95, Fe:5")
+    for wrong in ("K412", "quartz", "Si(O2", "Fe:50", "", "Xx2", *slips):
         with pytest.raises(InvalidArgument):
             mass_fractions(wrong)
 
@@ -108,6 +112,8 @@ def test_a_standard_measured_for_longer_gives_itself_back():
     assert np.all(widths[1] > 3 * widths[0])
     with pytest.raises(Declined, match="no clear Ni K"):
         quantify(unknown, ["Fe", "S", "Ni"], {"Ni": standard})
+    with pytest.raises(Declined, match="letter case"):
+        quantify(unknown, ["Fe", "S"], {"FeSI": standard})
     with pytest.raises(MissingInput, match="live time"):
         quantify(unknown, ["Fe", "S"], {"FeS2": eds.as_dataset(standard.data)})
 
@@ -119,15 +125,17 @@ def test_bad_input_is_named():
     with pytest.raises(MissingInput) as asked:
         quantify(eds.as_dataset(counts, None, elevation_deg=None), ["Fe"])
     assert asked.value.missing == ["voltage_kv", "takeoff_deg"]
-    with pytest.raises(InvalidArgument, match="not an element"):
-        quantify(eds.as_dataset(counts), ["Iron"])
+    for wrong in ("Iron", "Fe Mn", "Fe_Kb"):
+        with pytest.raises(InvalidArgument, match="not an element"):
+            quantify(eds.as_dataset(counts), [wrong])
     with pytest.raises(Declined, match="No line of Li"):
         quantify(eds.as_dataset(counts), ["Fe", "Li"])
 
 
 def test_measured_k_ratios(corpus):
-    ratios = calculated_over_measured(corpus)
+    ratios, errors = calculated_over_measured(corpus)
     assert len(ratios) == 826 and abs(ratios.mean() - 1) < 0.01 and ratios.std() <= 0.026
+    assert np.mean(np.abs(np.log(ratios)) < 1.96 * errors) > 0.94
 
 
 @pytest.mark.parametrize("repeat", [0, 1])

@@ -1,7 +1,6 @@
 """From net counts to mass fractions: sensitivities, the iterated correction, and the errors."""
 
 import math
-import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -11,49 +10,11 @@ from nuscope.analyze.eds.kernels.line_absorption import line_absorption
 from nuscope.analyze.eds.kernels.lines import Family
 from nuscope.analyze.eds.kernels.matrix import Composition, Conditions, emission
 from nuscope.analyze.kernels.amounts import DRAWS
-from nuscope.analyze.kernels.xray_data import elements
-from nuscope.model.errors import InvalidArgument
 
-_TOKEN = re.compile(r"\s*([A-Z][a-z]?|\(|\))(\d+\.?\d*|\.\d+)?")
-_BY_WEIGHT = re.compile(r"([A-Z][a-z]?)\s*[:=]\s*(\d+\.?\d*)")
 # The scatter of XPP about measured k-ratios: at best, and per e-fold of the correction.
 _MATRIX_ERROR, _MATRIX_ERROR_SLOPE = {"K": 0.016, "L": 0.02, "M": 0.028}, 0.05
 # The mean path to the detector: from the middle of 50 nm at 5 g/cm³, at a take-off angle of 25°.
 _FILM_PATH_G_CM2 = 3e-5
-
-
-def mass_fractions(formula: str) -> dict[str, float]:
-    """Of a formula such as CaMg(CO3)2, or of weight percents such as "Fe:70, Ni:30"."""
-    listed = _BY_WEIGHT.findall(formula)
-    masses = {symbol: float(percent) / 100 for symbol, percent in listed}
-    atoms = {} if listed else _atoms(formula)
-    # A glass's name, such as K412, reads as a formula of one element.
-    named = len(atoms) == 1 and max(atoms.values()) > 8
-    known = (masses or atoms).keys() <= elements().keys()
-    if named or not known or not (atoms or 0.9 < sum(masses.values()) < 1.1):
-        raise InvalidArgument(
-            f"{formula!r} does not give a standard's composition.",
-            'Give a formula such as "CaMg(CO3)2", or all weight percents as in "Fe:70, Ni:30".',
-        )
-    if listed:
-        return masses
-    masses = {symbol: count * elements()[symbol].mass for symbol, count in atoms.items()}
-    return {symbol: mass / sum(masses.values()) for symbol, mass in masses.items()}
-
-
-def _atoms(formula: str) -> dict[str, float]:
-    """Empty if it is no formula."""
-    groups: list[dict[str, float]] = [{}]
-    for token, count in _TOKEN.findall(formula):
-        if token == "(":
-            groups.append({})
-            continue
-        if token == ")" and len(groups) == 1:
-            return {}
-        for symbol, inner in (groups.pop() if token == ")" else {token: 1.0}).items():
-            groups[-1][symbol] = groups[-1].get(symbol, 0) + inner * float(count or 1)
-    whole = len(groups) == 1 and not _TOKEN.sub("", formula).strip() and all(groups[0].values())
-    return groups[0] if whole else {}
 
 
 def theory_error(family: Family, conditions: Conditions) -> float:
@@ -79,21 +40,29 @@ def film_losses(lines: Sequence[Family], masses: np.ndarray) -> np.ndarray:
     return np.log(depths / -np.expm1(-depths))
 
 
-def yields(mix: Composition, lines: Sequence[Family], conditions: Conditions) -> np.ndarray:
+def yields(
+    mix: Composition, lines: Sequence[Family], conditions: Conditions, fluorescence: bool = True
+) -> np.ndarray:
     """Each line's counts per mass fraction, in a typical detector and on a common scale."""
-    return np.array([emission(mix, f, conditions) * efficiency(f.energy) for f in lines])
+    return np.array(
+        [emission(mix, f, conditions, fluorescence) * efficiency(f.energy) for f in lines]
+    )
 
 
 def solve(lines: Sequence[Family], signals: np.ndarray, conditions: Conditions) -> np.ndarray:
     """The `yields` of the mixture whose mass fractions are `signals` ÷ those yields."""
     symbols = [family.element for family in lines]
     signals = np.maximum(signals, 1e-9 * np.abs(signals).max() + 1e-300)
-    found = np.array([yields({f.element: 1.0}, [f], conditions)[0] for f in lines])
-    for _ in range(40):
-        mix = dict(zip(symbols, signals / found, strict=True))
-        found, before = yields(mix, lines, conditions), found
-        if np.allclose(found, before, rtol=3e-4, atol=0):
-            break
+    found, boost = np.ones(len(lines)), np.ones(len(lines))
+    for _ in range(3):  # fluorescence costs most and changes least, so it is held in between
+        for _ in range(40):
+            mix = dict(zip(symbols, signals / found, strict=True))
+            primary, before = yields(mix, lines, conditions, fluorescence=False), found
+            found = boost * primary
+            if np.abs(found / before - 1).max() < 3e-4:
+                break
+        found = yields(mix, lines, conditions)
+        boost = found / primary
     return found
 
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -51,6 +52,7 @@ def escape_share(energies: np.ndarray) -> np.ndarray:
     return np.where(energies > SILICON_EDGE_EV, 0.019 * (1 - depth * np.log1p(1 / depth)), 0.0)
 
 
+@lru_cache(maxsize=2048)
 def efficiency(energy: float) -> float:
     """Of a typical drift detector: 0.45 mm of silicon behind a thin polymer window."""
     window = sum(mass * absorption(symbol, energy) for symbol, mass in _WINDOW_G_CM2.items())

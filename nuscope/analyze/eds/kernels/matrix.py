@@ -17,7 +17,7 @@ from nuscope.analyze.kernels.xray_data import AVOGADRO, absorption, elements
 Composition = Mapping[str, float]
 """Mass fractions by symbol."""
 _KRAMERS_PER_EV = 2.2e-9
-_CONTINUUM_BANDS, _CONTINUUM_FROM_EV = 16, 4000.0
+_BAND_BOUNDS, _CONTINUUM_FROM_EV = np.linspace(0, 1, 17), 4000.0
 
 
 @dataclass(frozen=True)
@@ -84,10 +84,6 @@ def _depths(mix: Composition, family: Family, beam: float) -> _Depths:
     return _Depths(surface, big_a, big_b, b, epsilon)
 
 
-def _attenuation(mix: Composition, energy: np.ndarray | float) -> np.ndarray:
-    return np.sum([share * absorption(symbol, energy) for symbol, share in mix.items()], axis=0)
-
-
 def _per_gram(family: Family) -> float:
     return family.cross_section * AVOGADRO / elements()[family.element].mass
 
@@ -100,7 +96,9 @@ def _fluorescence(mix: Composition, family: Family, beam: float, chi: float) -> 
         for source in families(symbol, beam)
         if symbol != family.element and share > 1e-3 and source.energies.max() > family.edge
     ]
-    bounds = np.geomspace(family.edge, beam, _CONTINUUM_BANDS + 1)
+    if not sources and family.edge <= _CONTINUUM_FROM_EV:
+        return 0.0
+    bounds = family.edge * (beam / family.edge) ** _BAND_BOUNDS
     bands = np.sqrt(bounds[:-1] * bounds[1:])
     mean_z = sum(share * elements()[symbol].z for symbol, share in mix.items())
     # Soft lines gain little, and for photons absorbed at once Reed's geometry fails.
@@ -113,15 +111,17 @@ def _fluorescence(mix: Composition, family: Family, beam: float, chi: float) -> 
             for source, share in sources
         ]
     )
-    attenuation = _attenuation(mix, energies)
+    absorbed = {symbol: absorption(symbol, energies) for symbol in mix}
+    attenuation = np.array(list(mix.values())) @ list(absorbed.values())
     lenard = 4.5e5 / ((beam / 1e3) ** 1.65 - (family.edge / 1e3) ** 1.65)
     u, v = chi / attenuation, lenard / attenuation
     escaping = (np.log1p(u) / u + np.log1p(v) / v) / 2
-    return float(np.sum(photons * escaping * _conversion(family, energies) / attenuation))
+    converted = absorbed[family.element] * _conversion(family, energies)
+    return float(np.sum(photons * escaping * converted / attenuation))
 
 
 def _conversion(family: Family, energies: np.ndarray) -> np.ndarray:
-    """α photons made by photons of these energies, per g/cm² of the element."""
+    """α photons made for each photon of these energies that the element absorbs."""
     element = elements()[family.element]
     name = {"K": "K", "L": "L3", "M": "M5"}[family.shell]
     level = element.levels[name]
@@ -132,7 +132,7 @@ def _conversion(family: Family, energies: np.ndarray) -> np.ndarray:
     branch = max(line.share for line in element.transitions if line.level.startswith(name[0]))
     branch = 1 / family.weights.sum() if family.shell == "K" else min(branch, 0.85)
     branch *= radiating_l_share(element) if family.shell == "L" else 1
-    return absorption(family.element, energies) * share * level.fluorescence_yield * branch
+    return share * level.fluorescence_yield * branch
 
 
 def emission(

@@ -9,6 +9,7 @@ from nuscope.analyze.kernels.channels import noise_gain, smoothed
 
 _MOST_OFFSET_EV = 25.0
 _MOST_WIDTH_EV = 6.0
+_DETECTOR_ERROR = 0.01  # of t/λ: dark counts and a scintillator's far tails
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ def _top(energies: np.ndarray, counts: np.ndarray, span: slice, index: int) -> P
         (inverse[1] + 2 * offset * inverse[0]) / (2 * terms[0])
     )
     return Peak(
-        float(energies[index] + offset), math.hypot(error, 0.1 * step, 0.015 * np.ptp(x)), index
+        float(energies[index] + offset), math.hypot(error, 0.1 * step, 0.025 * np.ptp(x)), index
     )
 
 
@@ -95,21 +96,51 @@ def beyond_range(loss: np.ndarray, counts: np.ndarray) -> float:
     return float(level * loss[-1] / (loss[1] - loss[0]) / (exponent - 1))
 
 
+def _mirrored_tail(counts: np.ndarray, zero: ZeroLoss) -> float:
+    """The zero loss's level at its `end`, as seen on the gain side, where nothing else lies."""
+    reach = zero.end - zero.peak.index
+    seen = min(reach, zero.peak.index - 1)
+    level = counts[zero.peak.index - seen - 1 : zero.peak.index - seen + 2].mean()
+    return max(float(level), 0) * (seen / reach) ** 2
+
+
+def _orders_beyond(loss: np.ndarray, counts: np.ndarray, end: int, thickness: float) -> float:
+    """How much of t/λ may lie in whole multiples of the plasmon past the last channel."""
+    strongest = loss[end + np.argmax(smoothed(counts, 1 / (loss[1] - loss[0]))[end:])]
+    orders = np.arange(1, np.clip(loss[-1] / strongest - 0.2, 1.01, 50))
+    missing = 0.0
+    for _ in range(3):
+        whole = max(thickness, 0) + missing
+        missing = whole - math.log(1 + np.cumprod(whole / orders).sum())
+    return missing
+
+
 def relative_thickness(
     energies: np.ndarray, counts: np.ndarray, zero: ZeroLoss
 ) -> tuple[float, float]:
     """t/λ = ln(total ÷ zero loss), and its standard error."""
-    loss = energies - zero.peak.position
+    loss, reach = energies - zero.peak.position, zero.end - zero.peak.index
     elastic, inelastic = counts[: zero.end].sum(), counts[zero.end :].sum()
     beyond = beyond_range(loss, counts)
-    # Under the valley the two overlap. Inelastic counts rise about linearly from zero loss.
-    overlap = max(counts[zero.end - 1 : zero.end + 2].mean(), 0) * (zero.end - zero.peak.index) / 2
     total = elastic + inelastic + beyond
+    # At the valley the two overlap. Inelastic counts rise about linearly from zero loss, and the
+    # zero loss's tail holds up to its level there times its distance, if it is Lorentzian.
+    valley = max(counts[zero.end - 1 : zero.end + 2].mean(), 0)
+    tail_level = min(_mirrored_tail(counts, zero), valley)
+    under, tail = (valley - tail_level) * reach / 2, tail_level * reach
+    moved = np.clip(0.7 * tail - under / 2, -elastic / 4, max(inelastic, 0))
+    thickness = math.log(total / (elastic + moved))
+
     rest = counts[zero.end :]
     gain = noise_gain(rest, np.abs(smoothed(rest, 2)) + 1e-9 * total) if len(rest) > 12 else 1.0
-    counting = gain * max(inelastic, 0) / (elastic * total)
-    error = math.sqrt(counting + (0.7 * overlap / elastic) ** 2 + (0.6 * beyond / total) ** 2)
-    return math.log(total / (elastic - min(overlap / 2, elastic / 4))), error
+    return thickness, math.hypot(
+        math.sqrt(gain * max(inelastic, 0) / (elastic * total)),
+        0.7 * under / elastic,
+        0.5 * tail / elastic,
+        0.6 * beyond / total,
+        0.7 * _orders_beyond(loss, counts, zero.end, thickness),
+        _DETECTOR_ERROR * thickness,
+    )
 
 
 def plasmon(

@@ -11,7 +11,7 @@ from nuscope.analyze.kernels.intervals import Z95
 from nuscope.analyze.kernels.parabola import summit
 
 _HALF_WINDOW_EV = 4.0
-_METHOD_ERROR = 0.04
+_METHOD_ERROR = 0.07  # the windows cut tails off, and the step is only a guess
 # The span of L3/L2 in oxides of each state, rounded and widened to cover the usual methods.
 _STATES = {
     "Mn": (
@@ -20,13 +20,13 @@ _STATES = {
         "24 (2012)",
     ),
     "Fe": (
-        {"Fe0": (2.7, 3.6), "Fe2+": (3.6, 4.7), "Fe2+/Fe3+": (4.3, 5.4), "Fe3+": (4.7, 6.6)},
+        {"Fe0": (2.7, 3.6), "Fe2+": (3.4, 4.7), "Fe2+/Fe3+": (4.3, 5.4), "Fe3+": (4.7, 6.6)},
         "Colliex, Manoubi and Ortiz, Phys. Rev. B 44, 11402 (1991); Tan et al., Ultramicroscopy "
         "116, 24 (2012)",
     ),
     "Co": (
-        {"Co2+": (3.7, 5.2), "Co2+/Co3+": (2.4, 3.7), "Co3+": (2.0, 2.9)},
-        "Wang, Bentley and Evans, Micron 31, 355 (2000)",
+        {"Co0": (2.6, 3.9), "Co2+": (3.7, 5.2), "Co2+/Co3+": (2.4, 3.7), "Co3+": (2.0, 2.9)},
+        "Wang, Bentley and Evans, Micron 31, 355 (2000); J. Appl. Phys. 108, 063704 (2010)",
     ),
 }
 
