@@ -7,6 +7,8 @@ import numpy as np
 
 from nuscope.model.result import Z95 as Z95
 
+_ALIKE = 0.3
+
 
 def poisson_interval(count: int) -> tuple[float, float]:
     """For the mean of a Poisson count (Byar's approximation)."""
@@ -59,7 +61,8 @@ def student_95(freedom: Any) -> Any:
 def batch_half_width(means: np.ndarray, sizes: np.ndarray, batches: int = 12) -> float:
     """Half the interval of the mean of consecutive pieces, which neighbours may share errors in.
 
-    The pieces are joined into a few long batches, whose means are taken as independent.
+    The pieces are joined into a few long batches, whose means are taken as independent; into
+    fewer, down to three, while neighbouring batches are alike.
     """
     means, sizes = means[sizes > 0], sizes[sizes > 0]
     batch = np.arange(len(means)) * min(batches, len(means)) // max(len(means), 1)
@@ -68,4 +71,9 @@ def batch_half_width(means: np.ndarray, sizes: np.ndarray, batches: int = 12) ->
         return math.nan
     deviations = np.bincount(batch, (means - np.average(means, weights=sizes)) * sizes) / weights
     freedom = len(weights) - 1
-    return student_95(freedom) * math.sqrt(np.average(deviations**2, weights=weights) / freedom)
+    half = student_95(freedom) * math.sqrt(np.average(deviations**2, weights=weights) / freedom)
+    # Independent batches have a correlation near -1 / their number.
+    alike = deviations[1:] @ deviations[:-1] > (_ALIKE - 1 / len(weights)) * deviations @ deviations
+    if alike and len(weights) >= 6:
+        return max(half, batch_half_width(means, sizes, len(weights) // 2))
+    return half

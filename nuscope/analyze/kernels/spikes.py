@@ -9,7 +9,7 @@ _SPREADS = 7
 
 
 def spikes(image: np.ndarray) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
-    """Where single pixels of a float32 image stand far out, either way, and their neighbours' level.
+    """Where single pixels of a float32 image stand far out, and the level of their neighbours.
 
     A peak that lifts its neighbours too is a feature. So is all of a frame of sparse counts.
     """

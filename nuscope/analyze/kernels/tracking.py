@@ -100,7 +100,8 @@ def _errors(matches: Sequence[Match], by_pixel: Sequence[np.ndarray]) -> np.ndar
     known = np.isfinite(own).all(axis=1) & (pixelwise > 0).all(axis=1)
     if not known.any():
         return pixelwise
-    return pixelwise * np.maximum(np.median(own[known] / pixelwise[known], axis=0), 1)
+    ratios = np.median(own[known] / pixelwise[known], axis=0)
+    return pixelwise * np.maximum(_SMOOTHED_NOISE * ratios, 1)
 
 
 def _piled(frames: Array, shifts: np.ndarray) -> _Pile:
