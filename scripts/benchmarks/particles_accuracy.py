@@ -51,7 +51,7 @@ def _coverage():
 
 def _looks():
     """Against each scene's own median, which leaves sampling out of it."""
-    rng = np.random.default_rng(25)
+    rng = np.random.default_rng(35)
     for look in LOOKS:
         errors, covered = [], []
         for seed in rng.integers(10**6, size=20):

@@ -28,11 +28,13 @@ REACH = math.expm1(_STEP * _BINS[-1])
 @dataclass(frozen=True)
 class EdgeFit:
     """The edge lies `growth` radii beyond the outline. `texture` is the scatter of the levels in
-    the particles above that of the ground, which the fit cannot follow."""
+    the particles above that of the ground, which the fit cannot follow. `rival` is the growth
+    of the best fit of any shape, even if it is no clearly better one than flat."""
 
     growth: float
     is_flat: bool
     texture: float
+    rival: float
 
 
 def fit_edge(radii: np.ndarray, levels: np.ndarray, may_be_flat: bool) -> EdgeFit | None:
@@ -57,7 +59,8 @@ def fit_edge(radii: np.ndarray, levels: np.ndarray, may_be_flat: bool) -> EdgeFi
         return None
     body, ground = (squares[where].mean() for where in (radii[seen] < 1, radii[seen] > 1))
     texture = math.sqrt(max(body - ground, 0))
-    return EdgeFit(math.expm1(_STEP * _SCALINGS[at]), is_flat, texture)
+    rival = math.expm1(_STEP * _SCALINGS[misfits.min(axis=(0, 1)).argmin()])
+    return EdgeFit(math.expm1(_STEP * _SCALINGS[at]), is_flat, texture, rival)
 
 
 def _misfits(means: np.ndarray, weights: np.ndarray) -> np.ndarray:

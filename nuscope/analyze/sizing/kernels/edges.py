@@ -17,7 +17,7 @@ _CLASS_RATIO = 1.4  # of radii that are fitted together
 _SMOOTHING_PX = 1.0
 # Bounds of a diameter's relative error, from `particles_accuracy`.
 _UNFITTED_ERROR, _SHAPE_ERROR = 0.05, 0.02
-_GROWTH_ERROR, _TEXTURE_ERROR = 0.25, 0.25  # times the growth, and times the texture
+_GROWTH_ERROR, _TEXTURE_ERROR = 0.25, 0.35  # times the growth, and times the texture
 
 
 @dataclass(frozen=True)
@@ -74,9 +74,9 @@ def move_to_edges(labels: np.ndarray, image: np.ndarray) -> float:
     fit = fit_near(usual, may_be_flat=True)
     if fit is None:
         return _UNFITTED_ERROR
-    texture_error = _TEXTURE_ERROR * fit.texture
+    doubt = math.hypot(_TEXTURE_ERROR * fit.texture, fit.rival - fit.growth)
     if abs(fit.growth) < max(fit.is_flat * _LEAST_MOVE_PX / usual, _LEAST_GROWTH):
-        return math.hypot(texture_error, 0 if fit.is_flat else _SHAPE_ERROR)
+        return math.hypot(doubt, 0 if fit.is_flat else _SHAPE_ERROR)
     growths = {usual: fit.growth}
     for radius in (small, large):
         is_apart = max(radius / usual, usual / radius) > _CLASS_RATIO
@@ -90,7 +90,7 @@ def move_to_edges(labels: np.ndarray, image: np.ndarray) -> float:
             around[is_within & (around == 0)] = label
         else:
             around[~is_within & (around == label)] = 0
-    return math.hypot(texture_error, _SHAPE_ERROR, _GROWTH_ERROR * fit.growth)
+    return math.hypot(doubt, _SHAPE_ERROR, _GROWTH_ERROR * fit.growth)
 
 
 def _profile(patch: _Patch, labels: np.ndarray, label: int, image: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from nuscope.analyze.sizing.kernels.scene import Scene
 from nuscope.analyze.sizing.kernels.shapes import Runs, are_convex, elongation
 
 _ELLIPTICAL, _MOST_ELONGATION = 0.97, 1.45
-_MOST_UNEXPLAINED = 0.04
+_MOST_UNEXPLAINED, _MOST_SPILL = 0.04, 0.03
 _SHAPED_SHARE, _SHAPED_CLARITY = 0.25, 8.0
 
 
@@ -44,8 +44,9 @@ def plainness(labels: np.ndarray, scene: Scene) -> Plainness:
     slack = 1 / np.sqrt(np.maximum(area, 1))  # pixels and noise roughen small outlines
     rounded = area > (_ELLIPTICAL - 0.3 * slack) * 4 * np.pi * root
     rounded &= stretch < _MOST_ELONGATION + slack
-    explained, shaped = _explained(labels, scene), False
-    is_clear = explained and scene.clarity > _SHAPED_CLARITY
+    explained, spill = _around(labels, scene)
+    shaped = False
+    is_clear = explained and spill < _MOST_SPILL and scene.clarity > _SHAPED_CLARITY
     if is_clear and np.count_nonzero(real & ~rounded) > _SHAPED_SHARE * np.count_nonzero(real):
         # Among round particles, a few such shapes are pairs or letters.
         box = (bottom - top + 1) * (right - left + 1)
@@ -64,16 +65,21 @@ def plainness(labels: np.ndarray, scene: Scene) -> Plainness:
     )
 
 
-def _explained(labels: np.ndarray, scene: Scene) -> bool:
+def _around(labels: np.ndarray, scene: Scene) -> tuple[bool, float]:
+    """Whether little else stands out; and the height just outside the outlines over the contrast,
+    which is not 0 where they cut off a particle's fainter part."""
     stride = 1 + int(labels.size**0.5) // 1024
-    covered, height = (
-        (labels[::stride, ::stride] > 0).view(np.uint8),
-        scene.height[::stride, ::stride],
+    covered = (labels[::stride, ::stride] > 0).view(np.uint8)
+    height = scene.height[::stride, ::stride]
+    reach = round((2 + 2 * scene.smoothing_px) / stride)
+    close, near, beside = (
+        cv2.dilate(covered, np.ones((2 * by + 1,) * 2))
+        for by in (max(reach - 1, 0), reach, reach + 2)
     )
-    near = cv2.dilate(covered, np.ones((2 * round((2 + 2 * scene.smoothing_px) / stride) + 1,) * 2))
     limit = max(0.3 * scene.contrast, 4.5 * median(scene.noise))
     standing = np.count_nonzero((np.abs(height) > limit) & (near == 0))
-    return bool(standing < _MOST_UNEXPLAINED * np.count_nonzero(covered))
+    spill = cv2.mean(height, beside - close)[0] / (scene.contrast or np.inf)
+    return bool(standing < _MOST_UNEXPLAINED * np.count_nonzero(covered)), spill
 
 
 def is_featureless(image: np.ndarray) -> bool:
