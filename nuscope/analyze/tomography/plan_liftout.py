@@ -118,7 +118,8 @@ def _regions(
     named = [] if keep is None else np.atleast_1d(keep).tolist()
     for label in (target, *named):
         if label not in values:
-            raise InvalidArgument(f"No pixel has the label {label}.", "Name one that is present.")
+            listed = ", ".join(f"{each:g}" for each in _volumes.phases_of(labels))
+            raise InvalidArgument(f"No pixel has the label {label}.", f"Choose from: {listed}.")
     kept = (values != 0) & (values != target) if keep is None else np.isin(values, named)
     count, pieces, facts, _ = cv2.connectedComponentsWithStats((values == target).astype(np.uint8))
     several = (

@@ -137,7 +137,7 @@ def _by_levels(
             labels = grey_levels.without_shells(labels, smooth, levels, steepness, ratio > 0.6)
         return labels[block.core]
 
-    doubtful = np.mean(np.abs(inside[:, None] - cuts).min(axis=1) < gap / 8)
+    doubtful = sum(np.mean(np.abs(inside - cut) < gap / 8) for cut in cuts.tolist())
     overlap = "The phases' grey levels overlap, so many labels are uncertain; try scribbles."
     return _Labeller(
         label,

@@ -6,16 +6,19 @@ import cv2
 import numpy as np
 from scipy import fft, ndimage
 
-from nuscope.analyze.kernels.levels import least_squares, robust_sigma
+from nuscope.analyze.kernels.levels import least_squares, quantiles, robust_sigma
 from nuscope.analyze.tomography.kernels.blocks import blurred
 from nuscope.analyze.tomography.kernels.grey_levels import (
     classified,
     find_levels,
     flat_part,
+    medians_between,
     midpoints,
 )
 
 _SAMPLES = 20_000
+_LEVEL_ROWS = 256
+_SETTLED_GAIN = 2e-4
 
 
 def curtains(image: np.ndarray, length: float, width: float) -> np.ndarray:
@@ -26,12 +29,17 @@ def curtains(image: np.ndarray, length: float, width: float) -> np.ndarray:
     """
     stripes = _stripes(image - image.mean(), np.ones_like(image), length, width)
     cleaner = image - cv2.resize(stripes, image.shape[::-1])
-    levels = find_levels(flat_samples(cleaner[len(image) // 4 :][:256])[0])
+    levels = find_levels(flat_samples(cleaner[len(image) // 4 :][:_LEVEL_ROWS])[0])
     if len(levels) > 1:
         phases = classified(cv2.GaussianBlur(cleaner, (5, 5), 1), midpoints(levels))
         edges = cv2.morphologyEx(phases, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0
         weights = np.maximum(1 - 2 * cv2.blur(edges.astype(np.float32), (3, 3)), 0.01) ** 2
-        stripes = _stripes(image - levels.astype(np.float32)[phases], weights, length, width)
+        stripes = _stripes(
+            image - cv2.LUT(phases, np.resize(levels, 256).astype(np.float32)),
+            weights,
+            length,
+            width,
+        )
     return cv2.resize(stripes, image.shape[::-1], interpolation=cv2.INTER_LINEAR)
 
 
@@ -67,7 +75,8 @@ def _down_columns(windows: np.ndarray, values: np.ndarray, length: float) -> np.
     for top in range(0, len(values), math.ceil(length)):
         rows = slice(top, top + math.ceil(length))
         near = np.flatnonzero(windows[0, :, rows].max(axis=1) > 1e-4)
-        sums[:, near] += windows[:, near, rows] @ values[rows]
+        reaching = slice(near[0], near[-1] + 1)
+        sums[:, reaching] += windows[:, reaching, rows] @ values[rows]
     return sums
 
 
@@ -76,7 +85,7 @@ def flat_samples(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     smooth = blurred(image[None], 1.0)
     where = np.flatnonzero(flat_part(smooth))
     where = where[:: len(where) // _SAMPLES | 1]
-    return smooth.ravel()[where].astype(float), where
+    return smooth.ravel()[where], where
 
 
 def shading(values: np.ndarray, basis: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -85,7 +94,7 @@ def shading(values: np.ndarray, basis: np.ndarray) -> tuple[np.ndarray, np.ndarr
     `basis` is smooth terms at the samples' places, the first constant. A phase that is more
     common on one side is not mistaken for shading, as it is when the image itself is fitted.
     """
-    flat = np.eye(basis.shape[1])[0]
+    values, flat = values.astype(float), np.eye(basis.shape[1])[0]
     trend = least_squares(basis, values)
     starts = [(flat, 0 * flat), (flat, trend - trend[0] * flat)]
     starts += [(trend / trend[0], 0 * flat)] if (basis @ trend).min() > 0 else []
@@ -97,6 +106,7 @@ def _shading_from(
     values: np.ndarray, basis: np.ndarray, gain: np.ndarray, offset: np.ndarray
 ) -> tuple[float, np.ndarray, np.ndarray]:
     for _ in range(8):
+        before = gain
         corrected = (values - basis @ offset) / np.maximum(basis @ gain, 0.05)
         levels = find_levels(corrected)
         level = levels[classified(corrected, midpoints(levels))]
@@ -111,6 +121,8 @@ def _shading_from(
         # The middle of the field keeps its grey levels.
         offset = offset - offset[0] * gain / gain[0]
         gain = gain / gain[0]
+        if np.abs(gain - before).max() < _SETTLED_GAIN:
+            break
     return scatter * len(levels), gain, offset
 
 
@@ -119,7 +131,8 @@ def brightness(samples: list[np.ndarray]) -> np.ndarray:
 
     The phases' own levels are matched, so a real change of composition with depth is kept.
     """
-    ends = np.array([np.percentile(values, (2, 98)) for values in samples])
+    samples = [np.sort(values).astype(float) for values in samples]
+    ends = np.array([quantiles(values, (0.02, 0.98)) for values in samples])
     spans = np.maximum(ends[:, 1] - ends[:, 0], 1e-30)
     gains = spans / np.median(spans)
     stretched = np.column_stack([gains, ends[:, 0] - gains * np.median(ends[:, 0])])
@@ -139,15 +152,21 @@ def brightness(samples: list[np.ndarray]) -> np.ndarray:
     return np.column_stack([gains, fits[:, 1] - gains * np.median(fits[:, 1])])
 
 
-def _matched(values: np.ndarray, levels: np.ndarray, fit: np.ndarray) -> tuple[float, np.ndarray]:
-    """The nearest (gain, offset) that puts values on the levels, and how badly it does."""
-    for _ in range(4):
-        phases = classified(values, midpoints(levels) * fit[0] + fit[1])
-        present = np.flatnonzero(np.bincount(phases) > 0.01 * len(values))
-        seen = np.array([np.median(values[phases == phase]) for phase in present])
-        fit = np.array([1.0, seen[0] - levels[present[0]]])
-        if len(present) > 1:
-            weights = np.sqrt(np.bincount(phases)[present])
-            fit = np.polyfit(levels[present], seen, 1, w=weights)
-    misfit = np.abs(values - levels[phases] * fit[0] - fit[1]).mean()
-    return misfit * (1 + 3 * abs(np.log(fit[0]))), fit
+def _matched(ordered: np.ndarray, levels: np.ndarray, fit: np.ndarray) -> tuple[float, np.ndarray]:
+    """The nearest (gain, offset) that puts ordered values on the levels, and how badly it does."""
+    cuts, bounds = midpoints(levels), np.zeros(len(levels) + 1, int)
+    bounds[-1] = len(ordered)
+    for done in range(4):
+        inner = ordered.searchsorted(cuts * fit[0] + fit[1], "right")
+        if done and (inner == bounds[1:-1]).all():
+            break
+        bounds[1:-1] = inner
+        counts = bounds[1:] - bounds[:-1]
+        weights = counts * (counts > 0.01 * len(ordered))
+        seen = medians_between(ordered, bounds[:-1], bounds[1:])
+        level, middle = (weights @ each / weights.sum() for each in (levels, seen))
+        levers = weights * (levels - level)
+        gain = levers @ seen / (levers @ levels) if np.count_nonzero(weights) > 1 else 1.0
+        fit = np.array([gain, middle - gain * level])
+    misfit = np.abs(ordered - np.repeat(levels * fit[0] + fit[1], counts)).mean()
+    return misfit * (1 + 3 * abs(math.log(fit[0]))), fit

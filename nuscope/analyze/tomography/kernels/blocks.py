@@ -73,9 +73,11 @@ def blurred(values: np.ndarray, sigma: float, sigma_z: float = 0.0) -> np.ndarra
 def grown(mask: np.ndarray, by: int, by_z: int) -> np.ndarray:
     """A (z, y, x) mask dilated by a box."""
     box = np.ones((2 * by + 1,) * 2, np.uint8)
-    result = np.array([cv2.dilate(plane, box) for plane in mask.view(np.uint8)]).view(bool)
-    for _ in range(by_z):
-        before = result.copy()
-        result[1:] |= before[:-1]
-        result[:-1] |= before[1:]
-    return result
+    flat = np.empty(mask.shape, np.uint8)
+    for plane, wider in zip(mask.view(np.uint8), flat, strict=True):
+        cv2.dilate(plane, box, wider)
+    result = flat.copy() if by_z else flat
+    for step in range(1, by_z + 1):
+        result[step:] |= flat[:-step]
+        result[:-step] |= flat[step:]
+    return result.view(bool)

@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 
 from nuscope.analyze.kernels.channels import summits
-from nuscope.analyze.kernels.levels import pixel_noise
+from nuscope.analyze.kernels.levels import count_below, median, pixel_noise, quantiles
 from nuscope.analyze.tomography.kernels.blocks import blurred, grown
 
-_BINS = 160
+_BINS, _MOST_VALUES = 160, 150_000
 _STEEP_SHARE = 0.72
 SHELL = 2  # voxels within which a boundary's two sides are sought
 
@@ -18,7 +18,7 @@ SHELL = 2  # voxels within which a boundary's two sides are sought
 def insides(blocks: Sequence[np.ndarray], depth_ratio: float) -> tuple[np.ndarray, float]:
     """Smoothed grey levels away from the edges in (z, y, x) blocks, and the raw pixels' noise."""
     noise = float(np.median([pixel_noise(block) for block in blocks]))
-    span = max(float(np.ptp(np.percentile(block.ravel()[::11], (1, 99)))) for block in blocks)
+    span = max(float(np.ptp(quantiles(np.sort(b.ravel()[::11]), (0.01, 0.99)))) for b in blocks)
     sigma = smoothing_for(noise, span / 40, depth_ratio)
     smooth = (blurred(block, sigma, sigma * depth_ratio) for block in blocks)
     return np.concatenate([block[flat_part(block, depth_ratio)] for block in smooth]), noise
@@ -26,10 +26,16 @@ def insides(blocks: Sequence[np.ndarray], depth_ratio: float) -> tuple[np.ndarra
 
 def flat_part(smooth: np.ndarray, depth_ratio: float = 0.0) -> np.ndarray:
     """Where a smoothed (z, y, x) block has the least slope: the insides of its phases."""
-    slope = np.gradient(smooth, axis=1) ** 2 + np.gradient(smooth, axis=2) ** 2
+    slope, edges = np.empty_like(smooth), cv2.BORDER_REPLICATE
+    for plane, squares in zip(smooth, slope, strict=True):
+        down, across = (
+            cv2.Sobel(plane, -1, dx, 1 - dx, ksize=1, borderType=edges) for dx in (0, 1)
+        )
+        squares[:] = down * down + across * across
     if depth_ratio and len(smooth) > 1:
-        slope += (depth_ratio * np.gradient(smooth, axis=0)) ** 2
-    return slope <= np.quantile(slope.ravel()[::7], 0.4)
+        slope += (2 * depth_ratio * np.gradient(smooth, axis=0)) ** 2
+    sample = np.sort(slope.ravel()[:: 7 * (slope.size // 100_000 | 1)])
+    return slope <= float(quantiles(sample, 0.4))
 
 
 def smoothing_for(noise: float, wanted: float, depth_ratio: float) -> float:
@@ -51,23 +57,33 @@ def find_levels(values: np.ndarray, count: int | None = None) -> np.ndarray:
 
     Where fewer than `count` peaks stand out, the levels are the means of Otsu's classes.
     """
-    low, high = np.percentile(values, (0.02, 99.98))
+    ordered = np.sort(values[:: len(values) // _MOST_VALUES | 1])
+    low, high = quantiles(ordered, (0.0002, 0.9998)).tolist()
     if high - low <= 1e-4 * max(abs(low), abs(high)):  # equal but for rounding
         return np.array([low])
     width = (high - low) / (_BINS - 17)
-    counts, edges = np.histogram(values, _BINS, (low - 8.5 * width, high + 8.5 * width))
-    gaps = np.diff(np.unique(values[:: max(len(values) // 20_000, 1)]))
-    spacing = np.median(gaps) / width if len(gaps) > 8 else 0  # integers leave bins empty
+    edges = low + width * (np.arange(_BINS + 1) - 8.5)
+    counts = np.diff(count_below(ordered, edges))
+    gaps = np.diff(ordered[:: len(ordered) // 5000 + 1])
+    gaps = gaps[gaps > 0]
+    spacing = median(gaps) / width if len(gaps) > 8 else 0  # integers leave bins empty
     height = np.sqrt(cv2.GaussianBlur(counts[None].astype(float), (0, 0), max(2, spacing))[0])
     peaks = summits(height)
     rise = np.array([_prominence(height, peak) for peak in peaks.tolist()])
     distinct = rise > np.maximum(0.15 * height[peaks], max(1.5, 0.04 * height.max()))
     if count is not None and (rise > 1).sum() < count:
-        return _class_means(values, count)
+        return _class_means(ordered, count)
     chosen = peaks[np.argsort(-rise)[: count or max(distinct.sum(), 1)]]
     rough = np.sort(edges[chosen] + width / 2)
     near = 0.3 * np.diff(rough).min(initial=high - low)
-    return np.array([np.median(values[np.abs(values - level) <= near]) for level in rough], float)
+    starts, stops = (count_below(ordered, rough + by) for by in (-near, near))
+    return medians_between(ordered, starts, stops)
+
+
+def medians_between(ordered: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+    """Of runs of values that are in order already."""
+    middles = starts + stops - 1
+    return (ordered[middles // 2] + ordered.take(-(-middles // 2), mode="clip").astype(float)) / 2
 
 
 def _prominence(height: np.ndarray, peak: int) -> float:
@@ -79,10 +95,10 @@ def _prominence(height: np.ndarray, peak: int) -> float:
     return height[peak] - max(passes)
 
 
-def _class_means(values: np.ndarray, count: int) -> np.ndarray:
+def _class_means(ordered: np.ndarray, count: int) -> np.ndarray:
     """Lloyd's iteration, which minimises the same scatter as Otsu's method."""
-    ordered = np.sort(values[:: max(len(values) // 100_000, 1)]).astype(float)
-    means = np.linspace(np.percentile(ordered, 2), np.percentile(ordered, 98), count)
+    ordered = ordered.astype(float)
+    means = np.linspace(*quantiles(ordered, (0.02, 0.98)).tolist(), num=count)
     for _ in range(60):
         classes = np.split(ordered, np.searchsorted(ordered, midpoints(means)))
         means = np.array([c.mean() if len(c) else m for c, m in zip(classes, means, strict=True)])
