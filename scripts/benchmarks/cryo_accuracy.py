@@ -48,6 +48,7 @@ def picking():
     scenes = {
         "white noise": {},
         "carbon and ice crystals": {"junk": True},
+        "carbon, and 44 crystals that particles touch": {"junk": True, "frost": 40},
         "coloured noise": {"coloured": True},
         "crowded": {"count": 500, "spacing": 1.05},
         "no CTF": {"defocus": 0},

@@ -26,6 +26,13 @@ def test_finds_the_particles(sign, scene):
     assert result.values["dark"].value == (sign == 1)
 
 
+@pytest.mark.parametrize("seed", [200, 205])
+def test_much_dirt_is_not_taken_for_the_particles(seed):
+    image, truth = micrograph(seed, 768, 0.4, 12, 150, junk=True, frost=40)
+    table = nuscope.analyze.pick(as_dataset(image, 0.4), 12).table
+    assert f1_score(np.c_[table["y_px"], table["x_px"]], truth, within=9) >= 0.95
+
+
 @pytest.mark.parametrize("coloured", [False, True])
 def test_noise_gives_nothing(coloured):
     blank = as_dataset(noise(np.random.default_rng(1), (1024, 1024), coloured), 0.25)

@@ -13,14 +13,16 @@ import numpy as np
 from nuscope.analyze.cryo.kernels import junk
 from nuscope.analyze.cryo.kernels.boxes import radii
 from nuscope.analyze.kernels.blur import roughly_blurred
-from nuscope.analyze.kernels.levels import robust_sigma
+from nuscope.analyze.kernels.levels import median, robust_sigma
 from nuscope.analyze.kernels.peaks import local_maxima, refine_maxima
 from nuscope.model.threads import ordered_map
 
 _WORKING_DIAMETER_PX = 12
 _BLOB, _SURROUND = 0.2, 0.7  # Gaussian widths, in diameters
-_LEAST_DISTANCE, _BORDER = 0.75, 0.35
+_LEAST_DISTANCE, _BORDER, _DIRT_MARGIN = 0.75, 0.35, 0.45
 _LEAST_EXAMPLES = 12
+_SPARSE = 0.15  # picks a squared diameter; above it there is no room for twice as many more
+_MOST_CLEANINGS = 3
 _CHANCE_SKEW = 3.7  # times a diameter over the image's width: more than noise shows
 _FALSE_ALARMS = 0.01  # expected in an image of noise
 _LEAST_SCORE, _LEAST_SHARE = 3.0, 0.45
@@ -49,7 +51,9 @@ def find_particles(
     size = diameter_px / binning
     avoided = junk.wide_areas(small, texture, size)
     signs = (1, -1) if dark is None else (-1,) if dark else (1,)
-    masks = ordered_map(lambda sign: _without_contaminants(sign * small, avoided, size), signs)
+    masks = ordered_map(
+        lambda sign: _without_contaminants(sign * small, texture, avoided, size), signs
+    )
     trials = dict(zip(signs, masks, strict=True))
     if dark is None:
         # Whatever either sign takes for dirt has no say in which sign the particles have.
@@ -103,10 +107,12 @@ def _binned(image: np.ndarray, binning: int) -> tuple[np.ndarray, np.ndarray]:
 
 def _response(image: np.ndarray, valid: np.ndarray, size: float) -> np.ndarray:
     """The blob filter, blind to what is not `valid`."""
-    ground = roughly_blurred(image * valid, _SURROUND * size) / (
-        roughly_blurred(valid, _SURROUND * size) + 1e-6
-    )
-    return roughly_blurred((image - ground) * valid, _BLOB * size)
+    return roughly_blurred((image - _ground(image, valid, size)) * valid, _BLOB * size)
+
+
+def _ground(image: np.ndarray, valid: np.ndarray, size: float) -> np.ndarray:
+    total, share = (roughly_blurred(each, _SURROUND * size) for each in (image * valid, valid))
+    return total / (share + 1e-6)
 
 
 def _skew(values: np.ndarray) -> float:
@@ -123,18 +129,59 @@ def _separated(response: np.ndarray, floor: float, size: float) -> np.ndarray:
     return np.array(kept, int).reshape(-1, 2)
 
 
-def _without_contaminants(image: np.ndarray, avoided: np.ndarray, size: float) -> np.ndarray:
+def _without_contaminants(
+    image: np.ndarray, texture: np.ndarray, avoided: np.ndarray, size: float
+) -> np.ndarray:
     """`avoided`, and blobs far stronger than the typical particle, with their fringes."""
-    places = np.rint(_scored(image, ~avoided, size, None)[0]).astype(int)
+
+    def picks(dirt: np.ndarray) -> np.ndarray:
+        return np.rint(_scored(image, ~(avoided | dirt), size, None)[0]).astype(int)
+
+    dirt = np.zeros_like(avoided)
+    places = picks(dirt)
     if len(places) < 3:
         return avoided
-    dirt = np.zeros_like(avoided)
-    for scale, most in _MOST_STRENGTH.items():
-        response = _response(image, ~avoided, scale * size)
+    # Much dirt hides the particles, so look for a larger population beneath the first.
+    if len(places) * size**2 < _SPARSE * np.count_nonzero(~avoided):
+        covered = _blobs_above(image, avoided, dirt, places, size, {1: 0.6}, spreads=-10)
+        covered = junk.grown(covered, _DIRT_MARGIN * size)  # with all its fringes
+        beneath = _search(image, texture, ~(avoided | covered), size, None)[0]
+        if len(beneath) > max(2 * len(places), _LEAST_EXAMPLES):
+            places, dirt = np.rint(beneath).astype(int), covered
+    for _ in range(_MOST_CLEANINGS):
+        before, dirt = dirt, _blobs_above(image, avoided, dirt, places, size, _MOST_STRENGTH, 4)
+        if np.mean(dirt != before) < 0.002:
+            break
+        places = max(places, picks(dirt), key=len)
+    return avoided | dirt
+
+
+def _blobs_above(
+    image: np.ndarray,
+    avoided: np.ndarray,
+    dirt: np.ndarray,
+    places: np.ndarray,
+    size: float,
+    shares: dict[int, float],
+    spreads: float,
+) -> np.ndarray:
+    """Blobs that exceed the typical pick by `spreads`, and by the `shares` for each filter size.
+
+    The `dirt` known so far is left out of the ground that they stand on.
+    """
+    blobs, ice = np.zeros_like(avoided), ~(avoided | dirt)
+    for scale, share in shares.items():
+        excess = (image - _ground(image, ice, scale * size)) * ~avoided
+        response = roughly_blurred(excess, _BLOB * scale * size)
         heights = cv2.dilate(response, np.ones((5, 5), np.uint8))[tuple(places.T)]
-        typical = float(np.median(heights))
-        dirt |= response > max(most * typical, typical + 4 * robust_sigma(heights))
-    return avoided | junk.grown(dirt, 0.75 * size)
+        typical = median(heights)
+        blobs |= response > max(share * typical, typical + spreads * robust_sigma(heights))
+    if not blobs.any():
+        return blobs
+    # The filters widen a strong blob, so its outline is taken near half its height in the image.
+    sharp = roughly_blurred((image - _ground(image, ice & ~blobs, 2 * size)) * blobs, size / 10)
+    summits = cv2.dilate(sharp, np.ones((2 * round(size / 2) + 1,) * 2, np.uint8))
+    return junk.grown(blobs & (sharp > 0.4 * summits), _DIRT_MARGIN * size)
 
 
 def _features(image: np.ndarray, texture: np.ndarray, size: float) -> list[np.ndarray]:
