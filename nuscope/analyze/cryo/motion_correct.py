@@ -45,7 +45,7 @@ def motion_correct(
     if frame_dose_per_a2 is not None:
         voltage_kv = voltage_kv or metadata.voltage_kv
         (voltage_kv,) = checks.require_settings("Dose weighting", voltage_kv=voltage_kv)
-        dose = frame_dose_per_a2 * np.arange(1, count + 1), voltage_kv
+        dose = frame_dose_per_a2, voltage_kv
     frames = movies.Movie(movie.data, None if gain is None else gain.array.astype(np.float32))
     frames = movies.without_hot_pixels(frames, _inputs.real_values(frames.total()))
     found = movies.track_movie(frames, pixel_nm)
@@ -58,7 +58,7 @@ def motion_correct(
     values = {
         "total_shift": Value.length(np.hypot(*shifts[-1]), from_first[-1].max() / Z95, "nm"),
         "path_length": Value(np.hypot(*np.diff(shifts, axis=0).T).sum(), "nm"),
-        "dose": Value(dose[0][-1] if dose else None, "e/Å2"),
+        "dose": Value(dose[0] * count if dose else None, "e/Å2"),
         "hot_pixels": Value(len(frames.hot[0])),
     }
     table = {"frame": np.arange(count)} | shift_columns(shifts, "nm", from_first)

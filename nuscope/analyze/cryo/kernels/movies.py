@@ -8,9 +8,9 @@ from scipy import fft
 
 from nuscope.analyze.kernels.levels import robust_sigma
 from nuscope.analyze.kernels.tracking import Track, track
-from nuscope.model.arrays import Array
+from nuscope.model.arrays import Array, each_frame
 from nuscope.model.caller import progress
-from nuscope.model.threads import ordered_map
+from nuscope.model.threads import cores, ordered_map
 
 _TRACKED_SIDE_PX = 768
 _FINEST_TRACKED_NM = 0.2
@@ -36,7 +36,11 @@ class Movie:
         return values
 
     def total(self) -> np.ndarray:
-        return sum(ordered_map(self.frame, range(len(self))), np.zeros(1, np.float32))
+        """The plain sum, hot pixels included."""
+        total = np.zeros(self.frames.shape[1:], np.float32)
+        for frame in each_frame(self.frames):
+            total += frame
+        return total if self.gain is None else total * self.gain
 
 
 def without_hot_pixels(movie: Movie, total: np.ndarray) -> Movie:
@@ -70,28 +74,32 @@ def critical_dose(k_per_nm: np.ndarray, voltage_kv: float) -> np.ndarray:
 
 
 def aligned_sum(
-    movie: Movie, shifts: np.ndarray, pixel_nm: float, dose: tuple[np.ndarray, float] | None
+    movie: Movie, shifts: np.ndarray, pixel_nm: float, dose: tuple[float, float] | None
 ) -> np.ndarray:
-    """The sum, shifted in Fourier space. `dose` is each frame's exposure so far, and the kV.
+    """The sum, shifted in Fourier space. `dose` is one frame's exposure, and the kV.
 
     The weights keep the noise as white, and the mean as high, as in a plain sum.
     """
     shape = movie.frames.shape[1:]
     ky = fft.fftfreq(shape[0]).astype(np.float32)[:, None]
     kx = fft.rfftfreq(shape[1]).astype(np.float32)
-    decay = -0.5 / critical_dose(np.hypot(ky, kx) / pixel_nm, dose[1]) if dose else np.zeros(1)
+    decay = np.zeros(1, np.float32)
+    if dose:
+        decay = -0.5 * dose[0] / critical_dose(np.sqrt(ky**2 + kx**2) / pixel_nm, dose[1])
+    fading = np.exp(decay)  # from one frame to the next
 
-    def term(at: int) -> tuple[np.ndarray, np.ndarray]:
+    def moved(at: int) -> np.ndarray:
         spectrum = fft.rfft2(movie.frame(at), overwrite_x=True)
         for k, by in zip((ky, kx), shifts[at], strict=True):
             spectrum *= np.exp(2j * np.pi * k * by).astype(np.complex64)
-        weight = np.exp(decay * float(dose[0][at] - dose[0][0] if dose else 0), dtype=np.float32)
-        spectrum *= weight
-        return spectrum, weight**2
+        return spectrum
 
-    total, squares = np.zeros((len(ky), len(kx)), np.complex64), np.zeros(decay.shape, np.float32)
-    for at, (spectrum, square) in enumerate(ordered_map(term, range(len(movie)))):
-        progress(at, len(movie), "summing")
+    # Horner's scheme, from the last frame, so that no frame needs weights of its own.
+    count, total = len(movie), np.zeros((len(ky), len(kx)), np.complex64)
+    for done, spectrum in enumerate(ordered_map(moved, range(count)[::-1])):
+        progress(done, count, "summing")
+        total *= fading
         total += spectrum
-        squares += square
-    return fft.irfft2(total * np.sqrt(len(movie) / squares), shape)
+    if dose:
+        total *= np.sqrt(count * np.expm1(2 * decay) / np.expm1(2 * count * decay))
+    return fft.irfft2(total, shape, overwrite_x=True, workers=cores())
