@@ -2,23 +2,24 @@
 
 Each particle is compared with averages of other particles only, so its own noise can neither hold
 it in a class nor make a class look real. The run starts with spare classes, seeded by single
-particles. It splits large classes, which may hide several views, and then drops one by one those
+particles. It splits the classes that seem to hide several views, and then drops one by one those
 that the likelihood misses least.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logsumexp
 
 from nuscope.analyze.cryo.kernels.fourier_disc import FourierDisc
+from nuscope.analyze.cryo.kernels.splitting import halves, upright
 from nuscope.analyze.kernels.parabola import summit
 from nuscope.model.caller import progress
 
 _FOLDS = 3
-_ROUNDS_TO_FORM, _ROUNDS_TO_SETTLE = 15, 5
-_SPLITTING_ROUNDS = range(3, 13, 2)
-_WIDE_SEARCH_EVERY = 4
+_ROUNDS_TO_FORM, _ROUNDS_TO_SETTLE = 16, 3
+_SPLITTING_ROUNDS = (3, 5, 7, 10, 12, 14)
+_WIDE_ROUNDS, _FINER_FROM = (0, 4, 8), (10, 11, 13)
+_LEAST_TO_SPLIT = 12
 _NEGLIGIBLE = 7.0  # in log likelihood
 _KEPT_POWER = 0.99
 _CHUNK_ROWS = 2048
@@ -119,7 +120,8 @@ class _Mixture:
         places = self.shifts[chunk, None] + trials
         distance = np.linalg.norm(places, axis=2)
         prior = -0.5 * (distance / self.shift_spread) ** 2 - 1e4 * (distance > self.reach + 1e-9)
-        prior -= logsumexp(prior, axis=1, keepdims=True) + np.log(angles)
+        prior -= prior.max(axis=1, keepdims=True)
+        prior -= np.log(angles * np.exp(np.maximum(prior, -50)).sum(axis=1, keepdims=True))
         offsets = prior[..., None] + (self.log_shares - norms)[:, None]
         tops = scores.max(axis=3) + offsets
         best = tops.max(axis=(1, 2))
@@ -140,7 +142,7 @@ class _Mixture:
 
     def posteriors(self, members: np.ndarray) -> np.ndarray:
         joint = self.likelihoods[members] + self.log_shares
-        return np.exp(joint - logsumexp(joint, axis=1, keepdims=True))
+        return np.exp(joint - np.logaddexp.reduce(joint, axis=1, keepdims=True))
 
     def run_round(self, folds: list[np.ndarray], wide: bool, step: float, first: bool) -> None:
         for fold, members in enumerate(folds):
@@ -171,23 +173,34 @@ class _Mixture:
         joint = self.likelihoods[trained] + self.log_shares
         every = np.arange(joint.shape[1])
         left = [
-            np.mean(logsumexp(joint[:, every != k], axis=1))
-            - logsumexp(self.log_shares[every != k])
+            np.mean(np.logaddexp.reduce(joint[:, every != k], axis=1))
+            - np.logaddexp.reduce(self.log_shares[every != k])
             for k in every
         ]
         return int(np.argmax(left))
 
-    def split_largest(self, trained: np.ndarray) -> None:
-        """For one round, give the worse-fitting half of the largest class to the least missed."""
-        chosen = self.posteriors(trained).argmax(axis=1)
-        donor, heir = int(np.bincount(chosen).argmax()), self._least_missed(trained)
-        if donor == heir:
+    def split_most_mixed(self, trained: np.ndarray) -> None:
+        """For one round, give one side of the class that varies most to the least missed."""
+        disc, references = self.disc, self.references(None)
+        chosen, heir = self.posteriors(trained).argmax(axis=1), self._least_missed(trained)
+        steps = np.rint(self.angles[trained] / disc.angles[1]).astype(int) % len(disc.angles)
+        expected = disc.turned(references)[chosen, steps] * self.transfer2[trained][:, disc.rings]
+        residuals = self.weighted[trained] * disc.ramps(self.shifts[trained]) - expected
+        transfer2 = self.transfer2.mean(axis=0) + 1e-9
+        # Whitened, but for the rings that hold next to no signal.
+        gain = np.minimum(10 * self.signal * transfer2 / self.noise, 1) / (self.noise * transfer2)
+        gain = np.sqrt(gain, dtype=np.float32)[disc.rings]
+        images = upright(disc, residuals * gain, self.angles[trained])
+        averages = disc.images(references * gain * transfer2[disc.rings]) * disc.mask
+        large = np.flatnonzero(np.bincount(chosen) >= _LEAST_TO_SPLIT)
+        splits = {k: halves(images[chosen == k], averages[k]) for k in large if k != heir}
+        if not splits:
             return
-        members = trained[chosen == donor]
-        members = members[np.argsort(self.likelihoods[members, donor])]
+        donor = max(splits, key=lambda k: splits[k][1])
+        leaving = trained[chosen == donor][splits[donor][0]]
         self.barred = np.zeros(self.likelihoods.shape, bool)
         self.barred[:, heir] = True
-        self.barred[members[: len(members) // 2], heir] = False
+        self.barred[leaving, heir] = False
         self.barred[:, donor] = ~self.barred[:, heir]
         self.sums[:, heir], self.weights[:, heir] = self.sums[:, donor], self.weights[:, donor]
         self.log_shares[heir] = self.log_shares[donor]
@@ -231,18 +244,18 @@ def classify(
     for done in range(rounds):
         progress(done, rounds, "classifying")
         if spare and done in _SPLITTING_ROUNDS:
-            mixture.split_largest(trained)
+            mixture.split_most_mixed(trained)
         if 0 <= done - _ROUNDS_TO_FORM < spare:
             mixture.drop_least_missed(trained)
-        settling = done >= rounds - 3
-        wide = done % _WIDE_SEARCH_EVERY == 0 and not settling
-        mixture.run_round(folds, wide, mixture.step / (1 + settling), first=not done)
+        # On a coarse grid of shifts, two like classes would share out the shifts, not the views.
+        step = mixture.step / (1 + sum(done >= finer for finer in _FINER_FROM))
+        mixture.run_round(folds, done in _WIDE_ROUNDS, step, first=not done)
     if len(rest):
-        for trials in (mixture.wide, _NEIGHBOURS * mixture.step, _NEIGHBOURS * mixture.step / 2):
+        for trials in (mixture.wide, *(_NEIGHBOURS * mixture.step / by for by in (1, 2, 4))):
             progress(rounds, rounds, "assigning the other particles")
             mixture.fit(rest, mixture.references(None), trials)
     posteriors = mixture.posteriors(np.arange(count))
-    evidence = logsumexp(mixture.likelihoods + mixture.log_shares, axis=1)
+    evidence = np.logaddexp.reduce(mixture.likelihoods + mixture.log_shares, axis=1)
     return Assignment(
         posteriors.argmax(axis=1), posteriors.max(axis=1), mixture.angles, mixture.shifts, evidence
     )

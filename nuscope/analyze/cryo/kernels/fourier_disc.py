@@ -5,7 +5,7 @@ from scipy import fft, sparse
 
 from nuscope.analyze.cryo.kernels.boxes import soft_disc
 
-_OVERSAMPLING = 2  # so that bilinear turning blurs little
+_OVERSAMPLING = 3  # of a spectrum, so that it can be read between its samples
 
 
 class FourierDisc:
@@ -21,24 +21,28 @@ class FourierDisc:
         kept = kept[np.argsort(rings[kept], kind="stable")]
         self.y, self.x, self.rings = y[kept], x[kept], rings[kept] - 1
         self.radius, self.counts = radius, np.bincount(self.rings)
-        self.grid = fft.next_fast_len(2 * _OVERSAMPLING * radius, real=True)
+        self.grid = fft.next_fast_len(2 * radius + 4, real=True)
         self.mask = soft_disc(self.grid, mask_share)
-        self.angles = np.arange(4 * radius) * (2 * np.pi / (4 * radius))
+        self.angles = np.linspace(0, 2 * np.pi, 4 * radius, endpoint=False)
+        reach = _OVERSAMPLING * (radius + 1)
+        places = (np.arange(self.grid) - self.grid // 2) / (self.grid * _OVERSAMPLING)
+        waves = np.exp(-2j * np.pi * np.outer(np.arange(-reach, reach + 1), places))
+        # Bilinear reading dims the image's rim, so that is brightened first.
+        self._waves = (waves / np.sinc(places) ** 2).astype(np.complex64)
         # A half turn is a complex conjugate, so only the first half is ever interpolated.
-        self._turning = sparse.vstack([self._turn(a) for a in self.angles[: 2 * radius]], "csr")
+        self._turning = self._reader(self.angles[: len(self.angles) // 2], reach)
 
-    def _turn(self, angle: float) -> sparse.csr_array:
-        """Turns a grid's content from +x toward +y."""
-        middle, targets = self.grid // 2, np.flatnonzero(self.mask)
-        y, x = np.divmod(targets, self.grid)
-        source = (x - middle + 1j * (y - middle)) * np.exp(-1j * angle) + middle * (1 + 1j)
+    def _reader(self, angles: np.ndarray, reach: int) -> sparse.csr_array:
+        """From an oversampled spectrum to its coefficients after each turn from +x toward +y."""
+        spun = np.outer(np.exp(-1j * angles), self.x + 1j * self.y).ravel()
+        source, side = spun * _OVERSAMPLING + reach * (1 + 1j), 2 * reach + 1
         (top, down), (left, across) = np.divmod(source.imag, 1), np.divmod(source.real, 1)
         weights, sources = [], []
         for dy, dx in np.ndindex(2, 2):
             weights.append((down if dy else 1 - down) * (across if dx else 1 - across))
-            sources.append((top + dy) % self.grid * self.grid + (left + dx) % self.grid)
-        cells = np.tile(targets, 4), np.concatenate(sources).astype(int)
-        return sparse.csr_array((np.float32(np.concatenate(weights)), cells), (self.grid**2,) * 2)
+            sources.append((top + dy) * side + left + dx)
+        cells = np.tile(np.arange(len(spun)), 4), np.concatenate(sources).astype(int)
+        return sparse.csr_array((np.float32(np.concatenate(weights)), cells), (len(spun), side**2))
 
     def ring_means(self, values: np.ndarray) -> np.ndarray:
         return np.add.reduceat(values, np.cumsum(self.counts) - self.counts, -1) / self.counts
@@ -62,12 +66,21 @@ class FourierDisc:
 
     def turned(self, references: np.ndarray) -> np.ndarray:
         """(class, coefficient) → (class, angle, coefficient), masked."""
-        flat = (self.images(references) * self.mask).reshape(len(references), -1)
-        half = self.of((self._turning @ flat.T).T.reshape(len(flat), -1, self.grid, self.grid))
+        masked = self.images(references) * (self.mask / self.grid**2)
+        spectra = self._waves @ masked @ self._waves.T
+        half = _applied(self._turning, spectra).reshape(len(references), -1, len(self.rings))
         return np.concatenate([half, half.conj()], axis=1)
 
     def turned_back(self, by_angle: np.ndarray) -> np.ndarray:
         """(class, angle, coefficient) → (class, coefficient): each turned back, and summed."""
         first, second = np.split(by_angle, 2, axis=1)
-        flat = self.images(first + second.conj()).reshape(len(by_angle), -1)
-        return self.of((self._turning.T @ flat.T).T.reshape(-1, self.grid, self.grid))
+        spectra = _applied(self._turning.T, first + second.conj())
+        back = self._waves.conj()
+        images = back.T @ spectra.reshape(-1, len(back), len(back)) @ back
+        return self.of(2 * images.real * (self.mask > 0))
+
+
+def _applied(matrix: sparse.sparray, items: np.ndarray) -> np.ndarray:
+    """A real matrix times each complex item, as a row each."""
+    columns = np.ascontiguousarray(items.reshape(len(items), -1).T, np.complex64)
+    return (matrix @ columns.view(np.float32)).view(np.complex64).T

@@ -34,12 +34,8 @@ def curtains(image: np.ndarray, length: float, width: float) -> np.ndarray:
         phases = classified(cv2.GaussianBlur(cleaner, (5, 5), 1), midpoints(levels))
         edges = cv2.morphologyEx(phases, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0
         weights = np.maximum(1 - 2 * cv2.blur(edges.astype(np.float32), (3, 3)), 0.01) ** 2
-        stripes = _stripes(
-            image - cv2.LUT(phases, np.resize(levels, 256).astype(np.float32)),
-            weights,
-            length,
-            width,
-        )
+        specimen = cv2.LUT(phases, np.resize(levels, 256).astype(np.float32))
+        stripes = _stripes(image - specimen, weights, length, width)
     return cv2.resize(stripes, image.shape[::-1], interpolation=cv2.INTER_LINEAR)
 
 
