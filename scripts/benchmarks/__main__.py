@@ -59,8 +59,8 @@ def main():
         for row in run(name, arguments):
             print(row, flush=True)
             rows.append(row)
-    if arguments.save:
-        _report.write_rows(rows, arguments.save)
+            if arguments.save:  # each time, so that a run that is cut short loses nothing
+                _report.write_rows(rows, arguments.save)
     for line in _report.ranking(rows):
         print(line)
 

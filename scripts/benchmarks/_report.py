@@ -2,17 +2,19 @@
 
 import csv
 import json
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from operator import attrgetter
 
 from scripts.benchmarks.harness import GROWTH_OF_MEMORY, GROWTH_OF_TIME, Row
 
 GOAL = 2.0
 _GROWTHS_SHOWN = 15
+_DITTO = "the same"
 
 
 def ranking(rows):
     """Lines that list the faults, then the gaps to the peers and the growth, worst first."""
+    rows = list(_named_in_full(rows))
     compared = sorted((row for row in rows if row.speedup), key=attrgetter("speedup"))
     short = [row for row in compared if row.speedup < GOAL]
     sections = {
@@ -26,6 +28,17 @@ def ranking(rows):
         if ranked:
             yield f"## {title}"
             yield from map(str, ranked)
+
+
+def _named_in_full(rows):
+    """Out of its order, a row named "the same, ..." would say nothing."""
+    subject = ""
+    for row in rows:
+        if row.name.startswith(_DITTO):
+            yield replace(row, name=subject + row.name.removeprefix(_DITTO))
+        else:
+            subject = row.name
+            yield row
 
 
 def _steepest(rows, unit):

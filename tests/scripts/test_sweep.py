@@ -63,7 +63,7 @@ def test_a_wrong_result_and_a_failure_are_faults(tmp_path):
 def test_saved_rows_are_ranked_worst_first(tmp_path, file):
     rows = [
         Row("ahead", 1, "s", 9, "peer"),
-        Row("level", 1, "s", 1, "peer"),
+        Row("the same, cold", 1, "s", 1, "peer"),
         Row("behind", 4, "s", 1, "peer"),
         Row("linear", 1, GROWTH_OF_TIME),
         Row("steep", 3, GROWTH_OF_TIME),
@@ -72,4 +72,4 @@ def test_saved_rows_are_ranked_worst_first(tmp_path, file):
     _report.write_rows(rows, tmp_path / file)
     assert _report.read_rows(tmp_path / file) == rows
     names = [line.split()[0] for line in _report.ranking(rows) if not line.startswith("#")]
-    assert names == ["broken", "behind", "level", "ahead", "steep", "linear"]
+    assert names == ["broken", "behind", "ahead,", "ahead", "steep", "linear"]

@@ -6,6 +6,7 @@ Cold is the first call in a new process, with its imports and loading; warm is t
 
 import math
 import random
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import mkdtemp
@@ -22,6 +23,7 @@ GROUPS = {"operations": operations, "readers": readers, "tools": tools}
 
 def run(folder, only="", via=None, seed=None, cpu=False):
     """`only` names cases or groups, between commas."""
+    start = time.perf_counter()
     seed = random.randrange(10_000) if seed is None else seed
     yield Row("seed of the inputs", seed, "")
     plan = _plan(set(filter(None, only.split(","))))
@@ -29,6 +31,7 @@ def run(folder, only="", via=None, seed=None, cpu=False):
     for cases in plan.values():
         trials = [Trial(case, size, *inputs[case.specimen][size]) for size, case in cases.items()]
         yield from measure(trials, via or TIMERS, cpu)
+    yield Row("this sweep took", (time.perf_counter() - start) / 60, "min")
 
 
 def _plan(wanted):

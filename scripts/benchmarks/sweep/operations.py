@@ -11,7 +11,7 @@ from scripts.benchmarks.sweep import checks, specimens
 from scripts.benchmarks.sweep.case import NEW, Call, Case, Peer, Script, nuscope_05, scaled
 from scripts.benchmarks.sweep.checks import near, same
 
-LEFT_OUT = {} if find_spec("torch") else {"relax": "needs PyTorch"}
+LEFT_OUT = {} if find_spec("sevenn") else {"relax": "needs the extra `torch`"}
 
 
 def _case(op, specimen, check=None, peer=None, power=1.0, **params):
