@@ -21,8 +21,9 @@ from fixtures.samples import write_profile
 from scripts.benchmarks.harness import Failed, Patience, Timing, command_beside, time_python
 from scripts.benchmarks.sweep.case import NEW, Call, Script
 
-# A job that takes seconds is not repeated: its imports no longer matter.
-PATIENCE = Patience(seconds=0.2, first_seconds=2.5)
+# To keep the sweep to minutes, a slow job is not repeated: its imports hardly matter.
+PATIENCE = Patience(seconds=0.15, first_seconds=2.0)
+MCP_PATIENCE = replace(PATIENCE, first_seconds=1.0)
 MOST_CALLS = 10
 LONGEST_S = 120
 
@@ -110,7 +111,7 @@ async def _time_call(client, run):
         start = now()
         await _answer(client, run.job.tool, arguments)
         calls.append(now() - start)
-        if sum(calls) > (PATIENCE.seconds if repeat else PATIENCE.first_seconds):
+        if sum(calls) > (MCP_PATIENCE.seconds if repeat else MCP_PATIENCE.first_seconds):
             break
     return Timing(0, calls, _peak_mib(server))
 

@@ -54,7 +54,7 @@ def stack(path, seed, times):
 @specimen("images")
 def images(path, seed, times):
     path.mkdir()
-    for number in range(10 * times):
+    for number in range(5 * times):
         pixel_nm = np.random.default_rng([seed, number]).uniform(1, 5)
         write_sem(path / f"gold_{number}.tif", discs([seed, number], 256, 20).image, pixel_nm)
 
