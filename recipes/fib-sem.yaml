@@ -1,7 +1,8 @@
 # From a folder of FIB-SEM slices to phase fractions and the pores' tortuosity:
-#   nuscope run recipes/fib-sem.yaml --input slices
+#   nuscope analyze slices calibrate --slice-thickness-nm 20 --reason "from the milling log"
+#   nuscope run recipes/fib-sem.yaml --input slices.calibrate.h5
 steps:
-  # If the files do not hold the slice thickness:
+  # Or give the folder itself, and its slice thickness here:
   # - calibrate: {slice_thickness_nm: 20, reason: from the milling log}
   # If the microscope's own tilt correction was off:
   # - correct_tilt: {angle_deg: 52}

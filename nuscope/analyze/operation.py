@@ -184,7 +184,7 @@ def _way_to(kinds: Sequence[Kind], dataset: Dataset) -> str:
     if "image" in kinds and dataset.kind in ("stack", "volume", "tilt_series"):
         return (
             "Take one frame with the operation `crop` (frames=[0, 1]), or the aligned sum "
-            "with `drift`."
+            "with `drift` (for a cryo-EM movie, `motion_correct`)."
         )
     if "stack" in kinds and dataset.name.startswith("channel "):
         return (

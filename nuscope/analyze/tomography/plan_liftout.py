@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 
-from nuscope.analyze import figures
+from nuscope.analyze import checks, figures
 from nuscope.analyze.operation import Input, Param, operation
 from nuscope.analyze.tomography import _volumes
 from nuscope.analyze.tomography.kernels import liftout
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _TURNS_DEG = sorted(range(-85, 91, 5), key=abs)
+_MOST_SPECK_PX = 4
 _SLIDE = 0.3  # of the lamella's length: how far from its middle the target may lie
 
 
@@ -75,10 +76,15 @@ def plan_liftout(
     obstacles = np.argwhere(_outline(kept)) * step
     site = liftout.find_site(points, obstacles, field, angles, size, _SLIDE * length_nm, clearance)
     if site is None:
+        specks = (
+            " Some regions to keep are mere specks; if they are noise, run `segment` with a "
+            "larger smooth_px."
+        )
         raise Declined(
             f"No plan fits: the cuts need {size[0] / 1e3:.3g} × {size[1] / 1e3:.3g} µm around the "
             "target, within the image and clear of the regions to keep.",
-            "Make the lamella shorter or shallower, image a wider field, or choose another target.",
+            "Make the lamella shorter or shallower, image a wider field, or choose another target."
+            + specks * bool(_specks(kept).any()),
         )
     if orientation_deg is None and site.angle != natural:
         warnings.append(
@@ -122,10 +128,23 @@ def _regions(
             raise InvalidArgument(f"No pixel has the label {label}.", f"Choose from: {listed}.")
     kept = (values != 0) & (values != target) if keep is None else np.isin(values, named)
     count, pieces, facts, _ = cv2.connectedComponentsWithStats((values == target).astype(np.uint8))
+    wanted = pieces == 1 + np.argmax(facts[1:, cv2.CC_STAT_AREA])
+    # Stray pixels of a segmentation: holes in the target that a 3 × 3 box does not fit into.
+    closed = cv2.morphologyEx(np.uint8(wanted), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8)) > 0
+    strays = _specks(kept) & closed
     several = (
         f"The target has {count - 1} pieces; the plan is for the largest, and may mill others."
     )
-    return pieces == 1 + np.argmax(facts[1:, cv2.CC_STAT_AREA]), kept, [several] * (count > 2)
+    ignored = f"{strays.sum()} stray pixels within the target were taken as part of it."
+    doubts = checks.that_hold({several: count > 2, ignored: strays.any()})
+    return wanted | strays, kept & ~strays, doubts
+
+
+def _specks(mask: np.ndarray) -> np.ndarray:
+    import cv2
+
+    _, pieces, facts, _ = cv2.connectedComponentsWithStats(np.uint8(mask))
+    return mask & (facts[:, cv2.CC_STAT_AREA] <= _MOST_SPECK_PX)[pieces]
 
 
 def _outline(mask: np.ndarray) -> np.ndarray:

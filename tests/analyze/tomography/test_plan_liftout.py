@@ -39,6 +39,12 @@ def test_a_free_target_gets_a_lamella_along_it():
     assert figures.png(result, 300)
 
 
+def test_a_stray_pixel_in_the_target_blocks_nothing():
+    labels = site(0)
+    labels[80, 76] = 2
+    assert "1 stray" in plan_liftout(calibrated(labels, PIXEL_NM)).warnings[0]
+
+
 @settings(max_examples=15)
 @given(st.floats(-90, 90), st.floats(0, 360), st.floats(8500, 11_000))
 def test_kept_regions_are_never_milled(angle, bearing, distance):

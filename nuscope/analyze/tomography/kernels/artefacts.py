@@ -17,7 +17,7 @@ from nuscope.analyze.tomography.kernels.grey_levels import (
 )
 
 _SAMPLES = 20_000
-_LEVEL_ROWS = 256
+_LEVEL_ROWS, _ROWS_A_LENGTH = 256, 32
 _SETTLED_GAIN = 2e-4
 
 
@@ -45,14 +45,18 @@ def _stripes(values: np.ndarray, weights: np.ndarray, length: float, width: floa
     That share is measured in the same means of a slow wave along y, which holds no stripes.
     The result has a few evenly spaced rows.
     """
-    rows = np.arange(len(values), dtype=np.float32)
     length = min(length, len(values))
-    middles = np.linspace(0, len(rows), math.ceil(6 * len(rows) / length), endpoint=False)
+    # The windows are smooth, so rows are merged first.
+    step = max(int(length / _ROWS_A_LENGTH), 1)
+    weighted, weights = (_merged_rows(each, step) for each in (values * weights, weights))
+    length, height = length / step, len(values) / step
+    rows = np.arange(len(weights), dtype=np.float32) + 0.5
+    middles = np.linspace(0, height, math.ceil(6 * height / length), endpoint=False)
     apart = (rows - (middles + middles[1] / 2)[:, None]).astype(np.float32) / length
     window = np.exp(-0.5 * np.minimum(np.abs(apart) * 4, 6) ** 2)  # subnormal numbers are slow
     wave = window * np.sqrt(2) * np.cos(5 * np.pi * apart)
     totals, wave_totals = _down_columns(np.array([window, wave]), weights, length)
-    sums, wave_sums = _down_columns(np.array([window, wave]), values * weights, length)
+    sums, wave_sums = _down_columns(np.array([window, wave]), weighted, length)
     means = sums / totals
     leaks = (wave_sums - wave_totals * means) / totals
     spectrum, leaked = fft.dct(means), fft.dct(leaks)
@@ -63,6 +67,13 @@ def _stripes(values: np.ndarray, weights: np.ndarray, length: float, width: floa
     gain = np.r_[0, np.clip(1 - 1.3 * floor / (power + 1e-30), 0, 1)]
     gain *= -np.expm1(-((np.arange(len(gain)) / len(gain) * 2 * width) ** 2))
     return fft.idct(spectrum * gain).astype(np.float32)
+
+
+def _merged_rows(values: np.ndarray, step: int) -> np.ndarray:
+    merged = values[::step].copy()
+    for first in range(1, step):
+        merged[: len(values[first::step])] += values[first::step]
+    return merged
 
 
 def _down_columns(windows: np.ndarray, values: np.ndarray, length: float) -> np.ndarray:
