@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nuscope.analyze.crystal.kernels import rings
+from nuscope.analyze.crystal._spacings import spacing_columns
+from nuscope.analyze.crystal.kernels import centring, rings
 from nuscope.analyze.crystal.kernels.indexing import Lattice
 from nuscope.analyze.crystal.kernels.reflections import find_peaks
 from nuscope.analyze.crystal.kernels.ring_peaks import Ring, find_rings
-from nuscope.analyze.crystal.kernels.spots import spot_lattice, spot_rings
+from nuscope.analyze.crystal.kernels.spots import shows_spots, spot_lattice, spot_rings
 from nuscope.analyze.kernels.channels import FWHM_PER_SIGMA
 from nuscope.analyze.kernels.fourier import power_spectrum
 from nuscope.analyze.kernels.intervals import Z95
@@ -19,32 +20,37 @@ from nuscope.model.result import Value
 _LEAST_SYMMETRY = 0.3
 _LEAST_EVENNESS = 3
 _CENTRE_ERROR_PX = 0.03
+_FRAME_SIDE_PX = 512
 
 
 @dataclass(frozen=True)
 class Pattern:
     """A pattern's frame, and its lattice in pixels if it is a single crystal's.
 
-    `roots` is the compressed pattern, where shadows are to be looked for in it.
+    `lit` tells by (sector, radius) where no beam stop's shadow lies, if one was looked for.
     """
 
-    roots: np.ndarray | None
+    lit: np.ndarray | None
     frame: rings.Frame
     spots: Lattice | None
 
     def profile(self, values: np.ndarray) -> tuple[rings.Profile, list[Ring]]:
-        profile = rings.radial_average(values, self.frame, self.roots)
+        profile = rings.radial_average(values, self.frame, self.lit)
         if self.spots is not None:
             return profile, spot_rings(self.spots, self.frame.aspect)
-        least = 0 if self.roots is None else _LEAST_EVENNESS
+        least = 0 if self.lit is None else _LEAST_EVENNESS
         return profile, [ring for ring in find_rings(profile) if ring.evenness > least]
 
 
 def find_pattern(
     values: np.ndarray, aspect: float, centre: tuple[float, float] | None = None
 ) -> Pattern:
-    roots = rings.compressed(values)
-    rough, symmetry = (np.array(centre), 1.0) if centre else rings.symmetry_centre(roots)
+    # Where the rings lie shows as well in merged pixels, which hold all the counts.
+    step = max(min(values.shape) // _FRAME_SIDE_PX, 1)
+    roots, middle = centring.compressed(centring.merged(values, step)), (step - 1) / 2
+    rough, symmetry = (
+        ((np.array(centre) - middle) / step, 1.0) if centre else centring.symmetry_centre(roots)
+    )
     if symmetry < _LEAST_SYMMETRY:
         raise Declined(
             "The data have no centre of symmetry, so they do not look like a diffraction pattern.",
@@ -55,18 +61,25 @@ def find_pattern(
             "This is evenly periodic: an image of a crystal, not its diffraction pattern.",
             "Give it its pixel size in nm with `calibrate`, or use `fft` or `lattice` on it.",
         )
-    if (found := spot_lattice(roots, rough)) is not None:
+    found = None
+    if step == 1:
+        found = spot_lattice(roots, rough)
+    elif shows_spots(roots, rough):
+        whole = centring.compressed(values)
+        found = spot_lattice(whole, np.array(centre or centring.symmetry_centre(whole)[0]))
+    if found is not None:
         y, x = centre or found[1]
         error = 0.0 if centre else 0.1
         return Pattern(None, rings.Frame((y, x), aspect, error=(error, error, 0, 0)), found[0])
     start = rings.Frame((rough[0], rough[1]), aspect)
-    return Pattern(roots, rings.refine_frame(roots, start, move=centre is None), None)
+    frame = centring.refine_frame(roots, start, move=centre is None)
+    return Pattern(rings.unrolled(roots, frame)[1].repeat(step, axis=1), frame.finer(step), None)
 
 
 def _is_lattice_image(values: np.ndarray) -> bool:
     """Whether its ninths all have much the same contrast, and its spectrum has peaks."""
     contrast = [
-        part.std(dtype=float)
+        part[:: len(part) // 128 + 1].std(dtype=float)
         for band in np.array_split(values, 3)
         for part in np.array_split(band, 3, axis=1)
     ]
@@ -85,15 +98,6 @@ def frame_values(frame: rings.Frame) -> dict[str, Value]:
     return values
 
 
-def spacing_columns(frequency: np.ndarray, error: np.ndarray, unit: str) -> dict[str, np.ndarray]:
-    """Spacings in `unit` with the half-widths of their 95 % intervals, from their reciprocals."""
-    return {
-        f"d_{unit}": 1 / frequency,
-        f"d_ci95_{unit}": Z95 * error / frequency**2,
-        f"g_per_{unit}": frequency,
-    }
-
-
 def ring_table(
     found: list[Ring], step: float, unit: str | None, scale_error: float
 ) -> dict[str, np.ndarray]:
@@ -108,16 +112,3 @@ def ring_table(
             | table
         )
     return table | {"fwhm_px": FWHM_PER_SIGMA * width, "intensity": height}
-
-
-def strongest_spacing(table: dict[str, np.ndarray], unit: str | None, by: str) -> dict[str, Value]:
-    """The spacing of the row that is highest in the column `by`; its radius if it has none."""
-    name, unit = ("d", unit) if unit else ("radius", "px")
-    if not len(table[by]):
-        return {name: Value(None, unit)}
-    row = table[by].argmax()
-    return {
-        name: Value.normal(
-            table[f"{name}_{unit}"][row], table[f"{name}_ci95_{unit}"][row] / Z95, unit
-        )
-    }

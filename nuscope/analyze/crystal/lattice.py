@@ -6,10 +6,11 @@ import numpy as np
 
 from nuscope.analyze import figures
 from nuscope.analyze.crystal import _drawing, _inputs
+from nuscope.analyze.crystal._spacings import spacing_columns, strongest_spacing
 from nuscope.analyze.operation import Param, operation
 from nuscope.model.dataset import Axis, Dataset
 from nuscope.model.errors import Declined
-from nuscope.model.result import Result, Value
+from nuscope.model.result import Z95, Result, Value
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -34,7 +35,7 @@ def lattice(
     cover noise and the differences between the image's quarters. Rings were fitted in the
     elliptical average about the pattern's centre.
     """
-    from nuscope.analyze.crystal.kernels.rings import looks_like_diffraction
+    from nuscope.analyze.crystal.kernels.centring import looks_like_diffraction
 
     values, (step, unit) = _inputs.checked(image.array), _inputs.pixel_size(image)
     if space == "auto":
@@ -83,9 +84,7 @@ def _in_pattern(
                 "Give a crystal's pattern; `radial_profile` shows what there is.",
             )
         table = _patterns.ring_table(rings, step[1], length, scale_error)
-        result = Result(
-            _no_cell(length) | _patterns.strongest_spacing(table, length, "intensity"), table
-        )
+        result = Result(_no_cell(length) | strongest_spacing(table, length, "intensity"), table)
         result.warnings.append("Rings give spacings, but no cell.")
         radius = Axis("radius", len(profile.mean), step[1], length and unit)
         result.extras["profile"] = image.derive(profile.mean, [radius], name="profile")
@@ -102,9 +101,7 @@ def _no_cell(unit: str | None) -> dict[str, Value]:
 
 def _describe(found: "Lattice", unit: str | None, scale_error: float) -> Result:
     """The cell and its reflections, widest first. Without a `unit`, radii on the detector."""
-    from nuscope.analyze.crystal._patterns import spacing_columns, strongest_spacing
     from nuscope.analyze.crystal._periodic import cell_values
-    from nuscope.analyze.kernels.intervals import Z95
 
     found = found.doubting(scale_error * found.basis[None])
     leading = np.where(found.indices[:, 0], found.indices[:, 0], found.indices[:, -1])

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import numpy as np
 
 from nuscope.analyze.crystal import _drawing, _inputs
+from nuscope.analyze.crystal._spacings import strongest_spacing
 from nuscope.analyze.operation import Param, operation
 from nuscope.model.dataset import Axis, Dataset
 from nuscope.model.errors import Declined, InvalidArgument
@@ -50,9 +51,7 @@ def radial_profile(
 
     length = "nm" if unit == "1/nm" else None
     table = _patterns.ring_table(rings, step[1], length, scale_error_percent / 100)
-    measured = _patterns.strongest_spacing(table, length, "intensity") | {
-        "rings": Value(len(rings))
-    }
+    measured = strongest_spacing(table, length, "intensity") | {"rings": Value(len(rings))}
     if not rings:
         notes.append("No ring stands out from the background, so no spacing is given.")
     radius = Axis("radius", len(profile.mean), step[1], None if unit == "px" else unit)
@@ -88,7 +87,8 @@ def _amplitude_spectrum(image: Dataset, values: np.ndarray, step: np.ndarray) ->
 def _is_centred(values: np.ndarray) -> bool:
     """Whether this is the spectrum of a real image: exactly symmetric about index size // 2."""
     paired = values[1 - values.shape[0] % 2 :, 1 - values.shape[1] % 2 :]
-    return np.allclose(paired, paired[::-1, ::-1], rtol=1e-3, atol=1e-6 * float(values.max()))
+    some = slice(None, None, len(paired) // 64 + 1)
+    return np.allclose(paired[some], paired[::-1, ::-1][some], 1e-3, 1e-6 * float(values.max()))
 
 
 @radial_profile.figure

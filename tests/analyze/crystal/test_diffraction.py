@@ -61,6 +61,18 @@ def test_spots_give_the_cell(dataset):
     assert figures.png(result, 300)
 
 
+def test_a_large_pattern_is_centred_in_merged_pixels_and_measured_in_its_own(dataset):
+    centre, shape = (498.3, 560.6), (1030, 1100)
+    rings = crystals.rings(0, 40 / crystals.GOLD_NM, centre, shape, ellipticity=0.01, stop=True)
+    result = analyze.radial_profile(dataset(rings, 1 / 40, "1/nm"))
+    assert result.table["d_nm"] == pytest.approx(crystals.GOLD_NM, rel=5e-4)
+    assert result.values["center_x"].value == pytest.approx(centre[1], abs=0.1)
+    spots = crystals.spots(0, crystals.cell_vectors(50, 50, 90, 13), centre, shape, width=1.2)
+    assert analyze.lattice(dataset(spots, 0.1, "1/nm")).values["a"].value == pytest.approx(
+        0.2, 5e-4
+    )
+
+
 def test_an_image_is_profiled_through_its_spectrum(dataset):
     image = dataset(
         crystals.columns(0, crystals.cell_vectors(12, 12, 90, 20), shape=(256, 256)).image, 0.02

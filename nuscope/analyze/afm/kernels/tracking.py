@@ -8,7 +8,7 @@ is of something that is not.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft, ndimage
+from scipy import ndimage
 
 from nuscope.analyze.kernels.fourier import taper
 from nuscope.analyze.kernels.levels import robust_sigma
@@ -149,7 +149,7 @@ def _shared_and_own(there: np.ndarray, back: np.ndarray) -> np.ndarray:
     however late the feedback is. An oscillation of the loop does not."""
     width = there.shape[1]
     window = taper(width)
-    first, second = fft.rfft(there * window), fft.rfft(back * window)
+    first, second = np.fft.rfft(there * window), np.fft.rfft(back * window)
     powers = [np.mean(np.abs(each) ** 2, axis=0) for each in (first, second)]
     cross = np.abs(np.mean(first * second.conj(), axis=0)) ** 2
     coherence = np.minimum(cross / np.maximum(powers[0] * powers[1], 1e-300), 1)

@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from nuscope.analyze.crystal.kernels.gaussians import (
     Columns,
@@ -13,6 +12,7 @@ from nuscope.analyze.crystal.kernels.gaussians import (
     noise_weights,
     standard_errors,
 )
+from nuscope.analyze.crystal.kernels.neighbours import nearest
 from nuscope.analyze.kernels.blur import blurred
 from nuscope.analyze.kernels.levels import pixel_noise, robust_sigma
 from nuscope.analyze.kernels.peaks import local_maxima, refine_maxima
@@ -61,14 +61,14 @@ def find_columns(image: np.ndarray, width: float, aspect: float) -> Fit | None:
         return fit
     coarse = fit.columns
     seeds = _seeds(image, 0.5 * coarse.width)
-    within = KDTree(coarse.at / coarse.width).query(seeds.at / coarse.width)[0]
+    within = nearest(coarse.at / coarse.width, seeds.at / coarse.width)[0]
     if np.sum((within > 0.6) & (within < 1.6)) < 0.6 * len(coarse.at):
         return fit
     finer = _fit(image, seeds, aspect)
     if finer is None or len(finer.columns.at) < 2:
         return fit
     at = finer.columns.at / finer.columns.width
-    resolved = np.median(KDTree(at).query(at, 2)[0][:, 1]) > 2.2
+    resolved = np.median(nearest(at, at, 2)[0][:, 1]) > 2.2
     models = [Design(one, image.shape).model() for one in (coarse, finer.columns)]
     weights = noise_weights(image, models[1])
     before, after = (np.sum(weights * (image - model) ** 2, dtype=float) for model in models)
@@ -121,7 +121,10 @@ def _needed(columns: Columns, errors: np.ndarray, shape: tuple[int, ...]) -> np.
     """Which columns are significant, near the image, and not the weaker of two that coincide."""
     outside = np.maximum(-columns.at, columns.at - np.array(shape) + 1) / columns.width
     needed = (columns.strength > 0.8 * _SIGNIFICANCE * errors[:, 0]) & (outside.max(axis=1) < 3)
-    pairs = KDTree(columns.at / columns.width).query_pairs(1.3, output_type="ndarray")
+    at = columns.at / columns.width
+    distance, others = nearest(at, at, 4)
+    one, rank = np.nonzero((distance < 1.3) & (others > np.arange(len(at))[:, None]))
+    pairs = np.column_stack([one, others[one, rank]])
     needed[pairs[:, 0]] |= columns.strength[pairs].sum(axis=1) > _SIGNIFICANCE * errors[
         pairs, 0
     ].min(axis=1)
@@ -131,7 +134,7 @@ def _needed(columns: Columns, errors: np.ndarray, shape: tuple[int, ...]) -> np.
 
 def _missed(residual: np.ndarray, weights: np.ndarray, columns: Columns) -> tuple[Columns, float]:
     """Columns that the residual still holds, by a matched filter; and that filter's spread."""
-    width, area = columns.width, 4 * math.pi * columns.width.prod()
+    width, area = columns.width, 4 * math.pi * float(columns.width.prod())
     residual = residual - blurred(residual, 4 * width)
     information = blurred(weights, width / math.sqrt(2)) / area
     strength = blurred(residual * weights, width) / information
@@ -144,7 +147,7 @@ def _missed(residual: np.ndarray, weights: np.ndarray, columns: Columns) -> tupl
     found = Columns(
         refine_maxima(score, tops), strength[tuple(tops.T)].astype(float), width, columns.ground
     )
-    distance, nearest = KDTree(columns.at / width).query(found.at / width)
+    distance, closest = (each[:, 0] for each in nearest(columns.at / width, found.at / width))
     # A slight excess close to a column is the tail of its true shape.
-    least = np.where(distance < 4.5, 0.12, 0.03) * columns.strength[nearest]
+    least = np.where(distance < 4.5, 0.12, 0.03) * columns.strength[closest]
     return found[(distance > 1.5) & (found.strength > least)], spread

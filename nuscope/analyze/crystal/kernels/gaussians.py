@@ -5,9 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from nuscope.analyze.crystal.kernels.neighbours import nearest
+from nuscope.analyze.kernels.levels import in_order, quantiles
+
 _REACH = 3.6  # widths
 _SWEEPS = 10
-_CHUNK = 4096  # columns whose patches are in memory at once
+_LEVELS = 256
+_CHUNK = 256  # columns whose patches are worked on at once, so that they stay in the cache
 _LEAST_VARIANCE = 0.015  # of that on a column's top
 
 
@@ -46,6 +50,9 @@ class Design:
         # By column, axis, pixel: the bell, and its slopes by position and by width.
         factors = np.stack([bell, bell * offset / width, bell * (offset**2 - 1) / width], axis=-1)
         self.down, self.across = (np.ascontiguousarray(factors[:, i], np.float32) for i in (0, 1))
+        span = np.arange(2 * self.reach + 1)
+        self.stride = shape[1] + 2 * self.margin
+        self.within = (span[:, None] * self.stride + span).ravel()
         self.legendre = [
             np.polynomial.legendre.legvander(np.linspace(-1, 1, n), 2).astype(np.float32)
             for n in shape
@@ -61,17 +68,12 @@ class Design:
         mix[:, 0, 0] = own[:, 0]
         mix[:, 1, 0], mix[:, 0, 1] = own[:, 1:].T * self.columns.strength
         mix[:, 2, 0], mix[:, 0, 2] = np.outer(width, self.columns.strength)
-        rows, stride = (size + 2 * self.margin for size in self.shape)
-        total, span = np.zeros(rows * stride, np.float32), np.arange(2 * self.reach + 1)
-        within = (span[:, None] * stride + span).ravel()
+        total = np.zeros((self.shape[0] + 2 * self.margin, self.stride), np.float32)
         for chunk in self._chunks():
             patches = self.down[chunk] @ mix[chunk] @ self.across[chunk].transpose(0, 2, 1)
-            np.add.at(
-                total,
-                ((self.corner[chunk] @ (stride, 1))[:, None] + within).ravel(),
-                patches.ravel(),
-            )
-        inner = total.reshape(rows, stride)[self.margin : -self.margin, self.margin : -self.margin]
+            places = (self.corner[chunk] @ (self.stride, 1))[:, None] + self.within
+            np.add.at(total.ravel(), places.ravel(), patches.ravel())
+        inner = total[self.margin : -self.margin, self.margin : -self.margin]
         return inner + self.legendre[0] @ ground.astype(np.float32) @ self.legendre[1].T
 
     def model(self) -> np.ndarray:
@@ -84,11 +86,12 @@ class Design:
         windows = np.lib.stride_tricks.sliding_window_view(
             np.pad(values, self.margin), (side, side)
         )
+        down, across = (each if power == 1 else each * each for each in (self.down, self.across))
         sums = np.concatenate(
             [
-                self.down[chunk].transpose(0, 2, 1) ** power
+                down[chunk].transpose(0, 2, 1)
                 @ windows[tuple(self.corner[chunk].T)]
-                @ self.across[chunk] ** power
+                @ across[chunk]
                 for chunk in self._chunks()
             ]
         ).astype(float)
@@ -110,20 +113,23 @@ def noise_weights(image: np.ndarray, model: np.ndarray) -> np.ndarray:
     That is Poisson's law, whatever the detector's gain, offset and read noise.
     """
     step = max(image.size // 200_000, 1) | 1
-    level, squares = (
-        model.ravel()[::step].astype(float),
-        (image - model).ravel()[::step].astype(float) ** 2,
+    level = model.ravel()[::step]
+    squares = (image.ravel()[::step] - level) ** 2
+    low, top = quantiles(in_order(level[:: len(level) // 20_000 | 1]), (0.01, 0.99))
+    # Pixels of one level share their weight, so their means stand for them.
+    share = (level - np.float32(low)) / np.float32(top - low + 1e-30)
+    bins = (np.sqrt(share.clip(0, 4)) * _LEVELS).astype(np.intp)
+    counts = np.bincount(bins)
+    share, squares = (
+        np.bincount(bins, each)[counts > 0] / counts[counts > 0] for each in (share, squares)
     )
-    low, top = np.percentile(level, (1, 99))
-    basis, weights = (
-        np.column_stack([level**0, (level - low) / (top - low + 1e-30)]),
-        np.ones(len(level)),
-    )
+    basis = np.column_stack([np.ones_like(share), share])
+    weights = counts = counts[counts > 0]
     for _ in range(3):
         base, rise = np.linalg.lstsq(basis.T * weights @ basis, basis.T * weights @ squares)[0]
-        base, rise = (base, rise) if rise > 0 else (squares.mean(), 0.0)
+        base, rise = (base, rise) if rise > 0 else (np.average(squares, weights=counts), 0.0)
         floor = max(_LEAST_VARIANCE * (base + rise), 0.5 * base, 1e-10 * (top - low) ** 2, 1e-30)
-        weights = (floor / np.maximum(basis @ (base, rise), floor)) ** 2
+        weights = counts * (floor / np.maximum(basis @ (base, rise), floor)) ** 2
     return 1 / np.maximum(
         np.float32(base) + np.float32(rise / (top - low + 1e-30)) * (model - np.float32(low)),
         np.float32(floor),
@@ -185,18 +191,11 @@ def improve(
 
 def standard_errors(design: Design, weights: np.ndarray) -> tuple[np.ndarray, float]:
     """Of each column's strength, y and x, allowing for overlaps; and of the width."""
-    from scipy.spatial import KDTree
-
     own, width, _ = split(design.pull(weights, 2))
     at = design.columns.at / design.columns.width
-    pairs = KDTree(at).query_pairs(6.0, output_type="ndarray")
-    apart = (at[pairs[:, 0]] - at[pairs[:, 1]]) ** 2 / 2
-    both = apart.sum(axis=1, keepdims=True)
+    apart = (at[:, None] - at[nearest(at, at, 9)[1][:, 1:]]) ** 2 / 2
+    both = apart.sum(axis=-1, keepdims=True)
     # Squared correlations of two Gaussians' parameters, summed over those of the neighbour.
-    shared = np.exp(-both) * np.hstack(
-        [1 + both, (1 - apart) ** 2 + apart[:, ::-1] * apart + apart]
-    )
-    overlap = np.zeros_like(own)
-    for end in pairs.T:
-        np.add.at(overlap, end, shared)
+    shared = np.concatenate([1 + both, (1 - apart) ** 2 + apart[..., ::-1] * apart + apart], -1)
+    overlap = np.sum(np.exp(-both) * shared, axis=1)
     return 1 / np.sqrt((own + 1e-30) * (1 - overlap).clip(0.1)), math.sqrt(3 / width.sum())

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
+from nuscope.analyze.crystal.kernels.descent import descend
 from nuscope.analyze.crystal.kernels.rings import Profile
 from nuscope.analyze.kernels.channels import summits
 
@@ -59,8 +59,8 @@ def _bumps(profile: Profile) -> list[tuple[float, float]]:
         offsets = np.arange(-int(3.5 * scale) - 1, int(3.5 * scale) + 2) / scale
         hat = (1 - offsets**2) * np.exp(-(offsets**2) / 2)
         hat -= hat.mean()
-        bend = ndimage.convolve1d(profile.mean, hat, mode="nearest")
-        noise = np.sqrt(ndimage.convolve1d(variance, hat**2, mode="nearest"))
+        bend = _filtered(profile.mean, hat)
+        noise = np.sqrt(_filtered(variance, hat**2))
         tops = summits(bend)
         for top in tops[bend[tops] > _SIGNIFICANCE * noise[tops]]:
             before, after = np.flatnonzero(bend[:top] <= 0), np.flatnonzero(bend[top:] <= 0)
@@ -78,6 +78,10 @@ def _bumps(profile: Profile) -> list[tuple[float, float]]:
                 half = min(top - low, high - top) - 0.3
                 found.append((float(top), math.sqrt(max(half**2 - scale**2, 1.0))))
     return sorted(found)[:_MOST_RINGS]
+
+
+def _filtered(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return np.convolve(np.pad(values, len(weights) // 2, "edge"), weights, "valid")
 
 
 def _resolve(profile: Profile, bumps: np.ndarray) -> list[Ring]:
@@ -111,10 +115,8 @@ def _fit(
 
     Errors are from noise, or from a jackknife over arcs where that is larger.
     """
-    from scipy.optimize import least_squares
-
     values, count = profile.mean[radii], len(bumps)
-    error = ndimage.uniform_filter1d(profile.error[radii], 7) + 1e-4 * np.ptp(values)
+    error = _filtered(profile.error[radii], np.full(7, 1 / 7)) + 1e-4 * np.ptp(values)
     ground = (radii / radii.mean())[:, None] ** np.array([0, -2, -4, -1, 1])[: 3 + 2 * (count > 2)]
     ground = np.linalg.qr(ground / error[:, None])[0]
 
@@ -136,7 +138,7 @@ def _fit(
             / width
         )
         slopes = np.column_stack([moved, bell, moved * offset @ ties, (lorentz - gauss) @ height])
-        return flattened(bell @ height - values), flattened(slopes)
+        return flattened(values - bell @ height), flattened(slopes)
 
     at, widths = bumps.T
     free = widths @ ties / ties.sum(axis=0)
@@ -144,23 +146,20 @@ def _fit(
     heights = np.linalg.lstsq(bells, flattened(values))[0].clip(0.01 * np.ptp(values))
     low = np.r_[at - widths - 1, np.zeros(count), np.full(len(free), 0.3), 0]
     high = np.r_[at + widths + 1, np.full(count, np.inf), 3 * free + 1, 1]
-    fit = least_squares(
-        lambda guess: model(guess)[0],
-        np.r_[at, heights, free, 0.2],
-        lambda guess: model(guess)[1],
-        (low, high),
-        x_scale="jac",
-        max_nfev=40,
-    )
-    response = np.linalg.pinv(fit.jac)
-    misfit = max(1.0, 2 * fit.cost / max(len(radii) - len(fit.x) - ground.shape[1], 1))
+    fit = descend(model, np.r_[at, heights, free, 0.2], (low, high), enough=0.005)
+    response = np.linalg.pinv(fit.jacobian)
+    misfit = max(1.0, fit.chi2 / max(len(radii) - len(fit.guess) - ground.shape[1], 1))
     noise = np.sqrt(misfit * np.sum(response**2, axis=1))
     arcs = response @ flattened((profile.leave_out[:, radii] - values).T)
     errors = np.maximum(noise, arcs.std(axis=1) * math.sqrt(arcs.shape[1] - 1))
-    (radius, height), width = fit.x[: 2 * count].reshape(2, -1), ties @ fit.x[2 * count : -1]
+    (radius, height), width = (
+        fit.guess[: 2 * count].reshape(2, -1),
+        ties @ fit.guess[2 * count : -1],
+    )
     clear = (
         (height > 2 * noise[count : 2 * count])
-        & (fit.active_mask[:count] == 0)
+        & (radius > low[:count])
+        & (radius < high[:count])
         & (width < 0.25 * radius)
     )
     overlap = (
@@ -181,4 +180,4 @@ def _fit(
         )
         for i in np.flatnonzero(clear)
     ]
-    return rings, 2 * fit.cost
+    return rings, fit.chi2

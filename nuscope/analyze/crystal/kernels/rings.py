@@ -1,17 +1,17 @@
-"""The centre and ellipticity of a diffraction pattern, and its average around that centre."""
+"""The average of a diffraction pattern around its centre."""
 
 import math
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from scipy import fft, ndimage
-
-from nuscope.analyze.kernels.peaks import local_maxima, refine_maxima
+from numpy.lib.stride_tricks import sliding_window_view
 
 _SECTORS = 180
-_GROUPS = 12
-_SEARCH_SIDE_PX = 384
+ANGLES = np.arange(_SECTORS) * 2 * np.pi / _SECTORS
+ARCS = 12  # that are left out in turn, for errors
+_PARTS = 4  # of a pixel, to which radii are rounded
+_SLAB_PX = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,12 @@ class Frame:
         p, q = self.stretch
         return np.array([[1 + p, q], [q, 1 - p]]) / [[self.aspect], [1]]
 
+    def finer(self, step: int) -> "Frame":
+        """The same rings before their pixels were merged, `step` to a side."""
+        y, x = (at * step + (step - 1) / 2 for at in self.centre)
+        error = tuple(np.multiply(self.error, (step, step, 1, 1)))
+        return Frame((y, x), self.aspect, self.stretch, error)
+
 
 @dataclass(frozen=True)
 class Profile:
@@ -42,69 +48,17 @@ class Profile:
     leave_out: np.ndarray
 
 
-def looks_like_diffraction(image: np.ndarray) -> bool:
-    """Whether a small bright region outshines an image that fades away from it."""
-    small = cv2.resize(image.astype(np.float32), (64, 64), interpolation=cv2.INTER_AREA)
-    dark, middle, bright = np.percentile(small, (5, 50, 99.8))
-    y, x = np.nonzero(small >= np.percentile(small, 98))
-    radius = np.hypot(*(np.indices(small.shape) - np.reshape((y.mean(), x.mean()), (2, 1, 1))))
-    near, between, far = (np.median(small[(radius >= r) & (radius < 2 * r)]) for r in (5, 10, 20))
-    compact = np.median(np.hypot(y - y.mean(), x - x.mean())) < 14
-    return bool(compact and bright - middle > 8 * (middle - dark) and near >= between >= far)
-
-
-def compressed(pattern: np.ndarray) -> np.ndarray:
-    """Square roots above the dark level, which even out counting noise; hot pixels are cut."""
-    values = (pattern - np.float64(pattern.min())).astype(np.float32)
-    values -= np.percentile(values.ravel()[:: max(values.size // 50_000, 1) | 1], 0.5)
-    values = np.sqrt(values.clip(0))
-    neighbours = cv2.dilate(values, np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8))
-    return np.minimum(values, 2 * neighbours + float(values.mean()))
-
-
-def symmetry_centre(roots: np.ndarray) -> tuple[np.ndarray, float]:
-    """The point about which a `compressed` pattern best matches itself turned by 180°.
-
-    Also gives that match as a correlation.
-    """
-    step = -(-max(roots.shape) // _SEARCH_SIDE_PX)
-    rows, columns = (max(size // step, 1) for size in roots.shape)
-    small = cv2.resize(
-        roots[: rows * step, : columns * step], (columns, rows), interpolation=cv2.INTER_AREA
-    )
-    small = cv2.GaussianBlur(small, (0, 0), 1)
-    smooth = cv2.GaussianBlur(small, (0, 0), 1.5)
-    dark = (smooth < 0.55 * np.median(smooth)).astype(np.uint8)
-    lit = 1 - cv2.dilate(dark, np.ones((7, 7), np.uint8)).astype(np.float32)  # no beam stop
-    lit = lit if lit.mean() > 0.5 else np.ones_like(lit)
-    small = np.log1p(small / np.float32(small.mean() + 1e-30))
-    padded = [fft.next_fast_len(2 * size, real=True) for size in small.shape]
-    near, wide = (
-        cv2.GaussianBlur(small * lit, (0, 0), blur) / (cv2.GaussianBlur(lit, (0, 0), blur) + 1e-12)
-        for blur in (4, 8)
-    )
-    broad = np.where(lit, small, wide) - np.average(small, weights=lit)
-    detail = (small - near) * lit
-    coarse, fine = (
-        fft.irfft2(fft.rfft2(part, padded) ** 2, padded) / (np.sum(part**2) + 1e-30)
-        for part in (broad, detail)
-    )
-    best = local_maxima(coarse + fine, -np.inf)[:1]
-    twice = refine_maxima(coarse + fine, best)[0]
-    return (twice / 2 + 0.5) * step - 0.5, float(coarse[tuple(best[0])])
-
-
-def _reach(shape: tuple[int, ...], frame: Frame) -> int:
+def reach(shape: tuple[int, ...], frame: Frame) -> int:
     """The radius out to which a fair share of each ring is on the detector."""
     (y, x), (rows, columns) = frame.centre, shape
     sides = (max(y, rows - 1 - y) * frame.aspect, max(x, columns - 1 - x))
     return int(min(max(sides), 3 * min(sides), math.hypot(*shape))) + 1
 
 
-def _unrolled(values: np.ndarray, frame: Frame, radii: int) -> tuple[np.ndarray, np.ndarray]:
+def unrolled(values: np.ndarray, frame: Frame, radii: int = 0) -> tuple[np.ndarray, np.ndarray]:
     """Values by (sector, radius), and which are neither off the detector nor in a shadow."""
-    angles = np.arange(_SECTORS) * 2 * np.pi / _SECTORS
-    rays = frame.matrix() @ [np.sin(angles), np.cos(angles)]
+    radii = radii or reach(values.shape, frame)
+    rays = frame.matrix() @ [np.sin(ANGLES), np.cos(ANGLES)]
     y, x = (np.reshape(frame.centre, (2, 1, 1)) + rays[..., None] * np.arange(radii)).astype(
         np.float32
     )
@@ -121,80 +75,60 @@ def _unrolled(values: np.ndarray, frame: Frame, radii: int) -> tuple[np.ndarray,
     )
 
 
-def refine_frame(roots: np.ndarray, frame: Frame, *, move: bool = True) -> Frame:
-    """Shift and stretch the frame until every sector shows the rings at the same radii.
-
-    Gauss–Newton from blurred to sharp. A stretch that the data do not demand is dropped.
-    """
-    radii = _reach(roots.shape, frame)
-    angles = np.arange(_SECTORS)[:, None] * 2 * np.pi / _SECTORS
-    shifts = [np.sin(angles) * frame.aspect, np.cos(angles)]
-    stretches = [-np.cos(2 * angles) * np.arange(radii), np.sin(2 * angles) * np.arange(radii)]
-    moves = np.array(np.broadcast_arrays(*shifts, *stretches), np.float32)
-    moves[:2] *= move
-    roots, unit = cv2.GaussianBlur(roots, (0, 0), max(0.7, radii / 400)), max(radii / 256, 1)
-    for blur in np.array([4, 4, 2.5, 2.5, 1.5, 1.5, 1, 1]) * unit:
-        polar, seen = _unrolled(roots, frame, radii)
-        detail = cv2.GaussianBlur(polar, (0, 1), blur) - cv2.GaussianBlur(polar, (0, 1), 3 * blur)
-        seen = cv2.erode(seen.astype(np.uint8), np.ones((1, 2 * int(2 * blur) + 1), np.uint8))
-        mean = (detail * seen).sum(axis=0) / np.maximum(seen.sum(axis=0), 1)
-        residual = (detail - mean) * seen
-        variance = ndimage.gaussian_filter1d(
-            (residual**2).sum(axis=0) / (seen.sum(axis=0) + 1), 2 * blur
-        )
-        weight = 1 / (variance + 0.2 * np.median(variance) + 1e-20)
-        weight *= seen.mean(axis=0) > 0.25
-        slopes = moves * (-np.gradient(mean) * seen)
-        normal = np.einsum("isr,jsr->ij", slopes * weight, slopes, optimize=True).astype(float)
-        inverse = np.linalg.pinv(normal + np.diag([1e-2, 1e-2, 1e3, 1e3]))
-        pulls = inverse @ (slopes * (weight * residual)).reshape(4, _GROUPS, -1).sum(axis=-1)
-        step = pulls.sum(axis=1).clip(
-            -blur * np.array([1, 1, 0.01, 0.01]), blur * np.array([1, 1, 0.01, 0.01])
-        )
-        y, x, p, q = np.r_[frame.centre, frame.stretch] + step
-        error = 1.3 * math.sqrt(_GROUPS) * pulls.std(axis=1, ddof=1)
-        frame = Frame((y, x), frame.aspect, (p, q), tuple(error))
-    if math.hypot(*frame.stretch) < 3 * max(frame.error[2:]) or math.hypot(*frame.stretch) > 0.1:
-        return Frame(frame.centre, frame.aspect, error=frame.error)
-    return frame
-
-
-def radial_average(pattern: np.ndarray, frame: Frame, roots: np.ndarray | None = None) -> Profile:
-    """Each pixel is shared between its two nearest radii. With `roots`, shadows are left out."""
-    radii = _reach(pattern.shape, frame)
+def _polar_sums(pattern: np.ndarray, frame: Frame, radii: int) -> np.ndarray:
+    """The sums of the values' powers 0 to 2, by (power, sector, radius, part of a pixel)."""
     y, x = (
         np.arange(n, dtype=np.float32) - np.float32(c)
         for n, c in zip(pattern.shape, frame.centre, strict=True)
     )
-    down, across = (
-        row[0] * y[:, None] + row[1] * x for row in np.linalg.inv(frame.matrix()).astype(np.float32)
-    )
-    radius, angle = cv2.cartToPolar(across, down)
-    sector = (angle * np.float32(_SECTORS / (2 * np.pi)) + 0.5).astype(np.int32) % _SECTORS
-    whole, used = radius.astype(np.int32), radius < radii - 1
-    if roots is not None:
-        used &= _unrolled(roots, frame, radii)[1][sector, np.minimum(whole, radii - 1)]
+    inverse, cells = (_PARTS * np.linalg.inv(frame.matrix())).astype(np.float32), _PARTS * radii
+    sums, step = np.zeros((3, (_SECTORS + 1) * cells)), max(_SLAB_PX // len(x), 1)
+    for top in range(0, len(y), step):
+        down, across = (
+            np.add.outer(by_y * y[top : top + step], by_x * x) for by_y, by_x in inverse
+        )
+        radius, angle = cv2.cartToPolar(across, down)
+        cell = (angle * np.float32(_SECTORS / (2 * np.pi)) + 0.5).astype(np.int32) * cells
+        cell += np.minimum(radius + 0.5, cells - 1).astype(np.int32)
+        at, values = cell.ravel().astype(np.intp), pattern[top : top + step].astype(float).ravel()
+        for total, term in zip(sums, (1.0, values, values * values), strict=True):
+            np.add.at(total, at, term)
+    sums = sums.reshape(3, _SECTORS + 1, radii, _PARTS)
+    sums[:, 0] += sums[:, -1]
+    sums[:, :, -1] = 0  # all that lies beyond
+    return sums[:, :-1]
+
+
+def _shared(sums: np.ndarray) -> np.ndarray:
+    """Sums by (..., radius, part of a pixel), each shared between its two nearest whole radii."""
+    outward = sums @ (np.arange(_PARTS) / _PARTS)
+    return sums.sum(axis=-1) - outward + np.roll(outward, 1, axis=-1)
+
+
+def radial_average(pattern: np.ndarray, frame: Frame, lit: np.ndarray | None = None) -> Profile:
+    """Of the whole pattern, or of the parts that are `lit`, by (sector, radius)."""
+    radii = reach(pattern.shape, frame)
+    sums = _polar_sums(pattern, frame, radii)
+    if lit is not None:
+        sums[:, ~lit[:, np.minimum(np.arange(radii), lit.shape[1] - 1)]] = 0
     # Opposite arcs go together, so that spots come and go in pairs.
-    cell = (sector[used] % (_SECTORS // 2)) * _GROUPS // (_SECTORS // 2) * radii + whole[used]
-    part, values = (radius - whole)[used], pattern[used].astype(float)
-
-    def summed(what: np.ndarray | float) -> np.ndarray:
-        size = _GROUPS * radii
-        both = np.bincount(cell, what * (1 - part), size) + np.bincount(cell + 1, what * part, size)
-        return both.reshape(_GROUPS, radii)
-
-    count, total = summed(1.0), summed(values)
+    arc = np.arange(_SECTORS) % (_SECTORS // 2) * ARCS // (_SECTORS // 2)
+    by_arc = (np.eye(ARCS)[arc].T @ sums.reshape(3, _SECTORS, -1)).reshape(3, ARCS, radii, _PARTS)
+    count, total = _shared(by_arc[:2])
     pixels = count.sum(axis=0)
     filled = np.flatnonzero(pixels > 0.5)
     if len(filled) < 2:
-        return Profile(np.zeros(0), np.zeros(0), np.zeros((_GROUPS, 0)))
+        return Profile(np.zeros(0), np.zeros(0), np.zeros((ARCS, 0)))
     mean = np.interp(np.arange(radii), filled, total.sum(axis=0)[filled] / pixels[filled])
-    spread = summed((values - mean[whole[used]] - part * np.diff(mean)[whole[used]]) ** 2).sum(
-        axis=0
-    )
+    expected = np.interp(np.arange(radii * _PARTS) / _PARTS, np.arange(radii), mean)
+    expected, (ones, values, squares) = expected.reshape(radii, _PARTS), by_arc.sum(axis=1)
+    spread = _shared(squares - 2 * expected * values + ones * expected**2).clip(0)
     # Spots make a ring vary around itself, but that is not noise: go by the radii between rings.
     variance, height = spread / np.maximum(pixels - 1, 1), mean - min(mean.min(), 0)
-    usual, level = (ndimage.percentile_filter(one, 35, 21) for one in (variance, height))
+    usual, level = (
+        np.sort(sliding_window_view(np.pad(one, 10, "symmetric"), 21))[:, 7]
+        for one in (variance, height)
+    )
     bound = 2 * usual * np.maximum(height / (level + 1e-30), 1)
     error = np.sqrt(
         np.where(usual > 0, np.minimum(variance, bound), variance) / np.maximum(pixels, 1)

@@ -22,6 +22,29 @@ def spot_lattice(roots: np.ndarray, centre: np.ndarray) -> tuple[Lattice, np.nda
     unless one lattice holds most of them.
     """
     size = _spot_size(roots)
+    if (found := _opposite_pairs(roots, centre, size)) is None:
+        return None
+    pairs, middles = found
+    lattice = index_peaks(pairs)
+    spacing = np.hypot(*lattice.basis.T).min()
+    misfit = np.median(np.hypot(*(lattice.peaks.at - lattice.indices @ lattice.basis).T))
+    enough = len(lattice.peaks) >= max(_LEAST_PAIRS, 0.4 * min(len(pairs), 30))
+    if not enough or lattice.explained < 0.6 or spacing < 3 * size or misfit > 0.03 * spacing:
+        return None
+    parities = lattice.indices @ np.array([(1, 0, 1), (0, 1, 1)])[: lattice.rank] % 2
+    if len(parities) > 4 and parities.all(axis=0).any():  # the centre lies between spots
+        return None
+    return lattice, np.median(middles, axis=0)
+
+
+def shows_spots(roots: np.ndarray, centre: np.ndarray) -> bool:
+    return _opposite_pairs(roots, centre, _spot_size(roots)) is not None
+
+
+def _opposite_pairs(
+    roots: np.ndarray, centre: np.ndarray, size: float
+) -> tuple[Peaks, np.ndarray] | None:
+    """Half the way from each spot to its opposite, and the pairs' middles; None if too few."""
     response = _blobs(roots, size)
     noise = robust_sigma(response[::3, ::3]) + 1e-4 * float(response.max()) + 1e-30
     tops = local_maxima(response, 4 * noise, int(2 * size))[: 4 * _MOST_SPOTS]
@@ -42,18 +65,7 @@ def spot_lattice(roots: np.ndarray, centre: np.ndarray) -> tuple[Lattice, np.nda
     pairs = Peaks(at[one] - middles, error, (height[one] * weaker), np.full(len(one), noise**2))
     pairs = pairs[np.argsort(-pairs.power, kind="stable")]
     pairs = pairs[np.hypot(*pairs.at.T) > 3 * size]
-    if len(pairs) < _LEAST_PAIRS:
-        return None
-    lattice = index_peaks(pairs)
-    spacing = np.hypot(*lattice.basis.T).min()
-    misfit = np.median(np.hypot(*(lattice.peaks.at - lattice.indices @ lattice.basis).T))
-    enough = len(lattice.peaks) >= max(_LEAST_PAIRS, 0.4 * min(len(pairs), 30))
-    if not enough or lattice.explained < 0.6 or spacing < 3 * size or misfit > 0.03 * spacing:
-        return None
-    parities = lattice.indices @ np.array([(1, 0, 1), (0, 1, 1)])[: lattice.rank] % 2
-    if len(parities) > 4 and parities.all(axis=0).any():  # the centre lies between spots
-        return None
-    return lattice, np.median(middles, axis=0)
+    return (pairs, middles) if len(pairs) >= _LEAST_PAIRS else None
 
 
 def _blobs(values: np.ndarray, size: float) -> np.ndarray:

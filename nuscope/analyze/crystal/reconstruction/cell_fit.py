@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nuscope.analyze.crystal.kernels.cells import cells_within
+from nuscope.analyze.crystal.kernels.descent import descend
 from nuscope.analyze.crystal.reconstruction.folding import AveragedCell
 from nuscope.analyze.kernels.peaks import local_maxima
 
@@ -89,8 +90,8 @@ class _Problem:
         slopes = [k**2 * value, 2 * root * k * blur, k**2 * value / tails, oval * value[:, None]]
         return value, -np.column_stack(slopes)
 
-    def evaluate(self, guess: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The weighted residuals, their Jacobian and the model, for strengths, y, x and probe."""
+    def evaluate(self, guess: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The weighted residuals and the model's slopes, for strengths, y, x and probe."""
         own, probe = guess[:-_SHAPES].reshape(3, -1), guess[-_SHAPES:]
         transfer, slopes = self.transfer(probe)
         phases = np.exp(-2j * np.pi * self.waves @ own[1:])
@@ -102,34 +103,18 @@ class _Problem:
         return (
             np.concatenate([residual.real, residual.imag, (self.usual - probe) / self.stray]),
             np.vstack([jacobian.real, jacobian.imag, prior]),
-            transfer * total,
         )
 
     def solve(self, at: np.ndarray, strength: np.ndarray, probe: np.ndarray) -> CellFit:
-        """Levenberg–Marquardt, with strengths kept positive and the probe within bounds."""
-        count, guess, damping = len(at), np.r_[strength, at.T.ravel(), probe], 1e-3
+        """The nearest best fit whose strengths are positive and whose probe is within bounds."""
+        count = len(at)
         low = np.r_[np.full(count, 1e-4 * strength.max()), np.full(2 * count, -np.inf), _PROBE_LOW]
         high = np.r_[np.full(3 * count, np.inf), _PROBE_HIGH]
-        residual, jacobian, model = self.evaluate(guess)
-        for _ in range(40):
-            pull = jacobian.T @ residual
-            free = ~(((guess <= low) & (pull < 0)) | ((guess >= high) & (pull > 0)))
-            normal = jacobian[:, free].T @ jacobian[:, free]
-            step = np.zeros_like(guess)
-            step[free] = np.linalg.solve(
-                normal + np.diag(damping * np.diag(normal) + 1e-30), pull[free]
-            )
-            step[count:-_SHAPES] = step[count:-_SHAPES].clip(-0.25, 0.25)
-            trial = (guess + step).clip(low, high)
-            tried = self.evaluate(trial)
-            gain = residual @ residual - tried[0] @ tried[0]
-            if gain > 0:
-                guess, (residual, jacobian, model) = trial, tried
-            damping = damping / 6 if gain > 0 else max(damping * 10, 1e-3)
-            if 0 <= gain < 0.05 + 2e-4 * (residual @ residual) or damping > 1e4:
-                break
-        chi2, scale = float(residual @ residual), np.linalg.norm(jacobian, axis=0) + 1e-30
-        excess = chi2 - (len(residual) - len(guess)) - 2 * math.sqrt(2 * len(residual))
+        stride = np.repeat([np.inf, 0.25, np.inf], [count, 2 * count, _SHAPES])
+        best = descend(self.evaluate, np.r_[strength, at.T.ravel(), probe], (low, high), stride)
+        guess, jacobian, chi2 = best.guess, best.jacobian, best.chi2
+        scale = np.linalg.norm(jacobian, axis=0) + 1e-30
+        excess = chi2 - (len(jacobian) - len(guess)) - 2 * math.sqrt(2 * len(jacobian))
         misfit = 1 + max(excess, 0) / max(self.signals - len(guess), 6)
         covariance = (
             misfit
@@ -137,17 +122,19 @@ class _Problem:
             / np.outer(scale, scale)
         )
         order = np.argsort(-guess[:count], kind="stable")
+        at, strength = guess[count:-_SHAPES].reshape(2, -1).T[order], guess[:count][order]
+        transfer = self.transfer(guess[-_SHAPES:])[0][:-1]
         return CellFit(
-            guess[count:-_SHAPES].reshape(2, -1).T[order],
-            guess[:count][order],
+            at,
+            strength,
             guess[-_SHAPES:],
             self.dark,
             self.aberrated,
             chi2,
             misfit,
             math.sqrt(_GAIN * misfit) / scale[0] * 1.3,
-            self.transfer(guess[-_SHAPES:])[0][:-1],
-            model[:-1],
+            transfer,
+            transfer * (np.exp(-2j * np.pi * self.cell.waves @ at.T) @ strength),
             covariance[np.ix_(order, order)],
             np.sqrt(np.diag(covariance)[count:-_SHAPES].reshape(2, -1).mean(axis=0))[order],
         )

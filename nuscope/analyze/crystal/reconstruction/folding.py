@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
+from skimage.restoration import unwrap_phase
 
 from nuscope.analyze.crystal.kernels.cells import cells_within
 from nuscope.analyze.crystal.kernels.fringes import envelope
@@ -165,8 +166,6 @@ def _displacements(image: np.ndarray, lattice: Lattice) -> np.ndarray:
 
     Zero unless the phases vary by far more than their noise.
     """
-    from skimage.restoration import unwrap_phase
-
     strong = np.flatnonzero(lattice.peaks.snr > 400)[:4]
     if len(strong) < 2 or np.linalg.matrix_rank(lattice.indices[strong]) < 2:
         return np.zeros((2, 1, 1), np.float32)
