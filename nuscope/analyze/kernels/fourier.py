@@ -30,19 +30,22 @@ def windowed(image: np.ndarray, share: float = 1.0) -> np.ndarray:
 
 
 def _amplitudes(values: np.ndarray) -> np.ndarray:
-    """|rfft2| over the number of pixels. OpenCV starts and runs faster, on sizes that suit it."""
+    """|rfft2| over the number of pixels; `values` are overwritten.
+
+    OpenCV starts and runs faster, on sizes that suit it.
+    """
     columns = values.shape[1]
     if min(values.shape) < 4 or any(cv2.getOptimalDFTSize(size) != size for size in values.shape):
         from scipy import fft
 
         return np.abs(fft.rfft2(values, norm="forward", workers=cores()))
-    packed = cv2.dft(values, flags=cv2.DFT_SCALE)
     half, inner = np.empty((len(values), columns // 2 + 1), np.float32), (columns + 1) // 2
-    np.abs(packed[:, 1 : 2 * inner - 1].view(np.complex64), out=half[:, 1:inner])
     # The columns that are their own mirror images are packed otherwise; these are cheap to redo.
     for column in {0, columns // 2} - set(range(1, inner)):
         signs = np.cos(2 * np.pi * column * np.arange(columns) / columns, dtype=float)
         half[:, column] = np.abs(np.fft.fft(values @ signs.astype(np.float32))) / values.size
+    packed = cv2.dft(values, values, cv2.DFT_SCALE)  # fresh memory costs as much as the transform
+    np.abs(packed[:, 1 : 2 * inner - 1].view(np.complex64), out=half[:, 1:inner])
     return half
 
 

@@ -16,6 +16,7 @@ from nuscope.analyze.crystal.kernels.reflections import (
 from nuscope.analyze.kernels.fourier import power_spectrum, windowed
 
 _REFINED = 40
+_LEAKAGE = 0.03  # bins by which a peak pulls its neighbour, times their distance cubed
 _SHARED_NOISE = 1.3
 _STUDENT_3 = 3.18 / 1.96  # four quarters give three degrees of freedom
 
@@ -48,6 +49,7 @@ def image_lattice(image: np.ndarray, power: np.ndarray, *, bars: bool = False) -
     lattice = replace(fit_lattice(rough.indices[kept], measured), explained=rough.explained)
     # Counting noise lies on the columns, so the errors of different reflections go together.
     lattice = replace(lattice, doubts=_SHARED_NOISE * lattice.doubts)
+    lattice = lattice.doubting(lattice.basis[None] * _LEAKAGE / spacing**4)
     if spacing >= 8:
         lattice = lattice.doubting(_distortion(image, lattice))
     return lattice.scaled(1 / np.array(image.shape))

@@ -12,6 +12,13 @@ LEAST_PERIODS = 3
 _FALSE_ALARMS = 1e-3  # peaks in the spectrum of one image of noise
 _BLOCK = np.indices((4, 4)).reshape(2, -1).T
 _AROUND = np.indices((5, 5)).reshape(2, -1).T - 2
+# Where a peak's background is sampled, as (y, x): its ring, around it, and its row and column.
+_HALF_TURN, _TURNS = np.linspace(0, np.pi, 96, endpoint=False), np.arange(160)
+_HALF_CIRCLE = np.column_stack([np.sin(_HALF_TURN), np.cos(_HALF_TURN)])
+_SPIRAL = np.column_stack([np.sin(2.39996 * _TURNS), np.cos(2.39996 * _TURNS)])  # golden angles
+_SPIRAL *= np.sqrt(0.1 + 0.9 * _TURNS / len(_TURNS))[:, None]
+_LINES = np.outer((-1, 1), np.linspace(0.3, 1.5, 20)).reshape(-1, 1) * np.eye(2)[:, None]
+_SIDES = np.array([-np.eye(2), np.eye(2)])
 _DYNAMIC_RANGE = 1e-6  # weaker peaks are the window's side lobes, or rounding
 _HANN_VARIANCE = 0.2375  # of a peak's position in bins², times its signal-to-noise ratio
 
@@ -60,7 +67,7 @@ def find_peaks(power: np.ndarray, most: int = 100) -> Peaks:
     order = np.flatnonzero(real)[np.argsort(-height[real], kind="stable")][:most]
     at, height = at[order], height[order]
     noise = np.maximum(noise[order], 1e-12 * height)
-    before, after = (np.sqrt(_sample(power, at[:, None] + s * np.eye(2))) for s in (-1, 1))
+    before, after = np.sqrt(_sample(power, at[:, None] + _SIDES[:, None]))
     shift = 2 * (after - before) / (before + after + 2 * np.sqrt(height)[:, None])  # exact for Hann
     height /= np.prod(np.sinc(shift) / (1 - shift**2), axis=1) ** 2
     error = np.sqrt(1.4 * _HANN_VARIANCE * noise / height)  # three bins tell less than all
@@ -73,7 +80,10 @@ def _candidates(power: np.ndarray, most: int) -> np.ndarray:
     half = power[top:]
     rough = cv2.medianBlur(np.ascontiguousarray(half[::4, ::4]), 5)
     rough = cv2.erode(rough, np.ones((5, 5), np.uint8))  # a broad peak is not its own background
-    highest = cv2.dilate(half, np.ones((4, 4), np.uint8), anchor=(0, 0))[::4, ::4]
+    highest = half[::4].copy()
+    for rows in (half[1::4], half[2::4], half[3::4]):
+        np.maximum(highest[: len(rows)], rows, out=highest[: len(rows)])
+    highest = cv2.dilate(highest, np.ones((1, 4), np.uint8), anchor=(0, 0))[:, ::4]
     ratio = (highest / (rough + np.float32(1e-12 * highest.max() + 1e-37))).ravel()
     blocks = np.flatnonzero(ratio > 16)
     blocks = blocks[np.argsort(-ratio[blocks], kind="stable")[: 6 * most]]
@@ -93,29 +103,21 @@ def _sample(power: np.ndarray, at: np.ndarray) -> np.ndarray:
 
 def _level(power: np.ndarray, points: np.ndarray) -> np.ndarray:
     """The mean of exponentially distributed power, from its median over each row of points."""
-    return np.sort(_sample(power, points))[:, points.shape[1] // 2] / math.log(2)
+    return np.sort(_sample(power, points))[..., points.shape[-2] // 2] / math.log(2)
 
 
 def ring_level(power: np.ndarray, frequency: np.ndarray) -> np.ndarray:
     """The background power at these frequencies, in cycles a pixel."""
-    arc = np.linspace(0, np.pi, 96, endpoint=False)
-    circle = np.column_stack([np.sin(arc), np.cos(arc)]) * power.shape
-    return _level(power, frequency[:, None, None] * circle)
+    return _level(power, frequency[:, None, None] * (_HALF_CIRCLE * power.shape))
 
 
 def _backgrounds(power: np.ndarray, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The mean power around each bin, and the highest of that, its ring's and its lines'."""
-
-    shape = np.array(power.shape)
-    frequency = np.hypot(*(at / shape).T)[:, None, None]
-    reach = np.clip(0.35 * frequency * shape, 8, 48)
-    turns = np.arange(160)
-    spiral = np.exp(2.39996j * turns) * np.sqrt(0.1 + 0.9 * turns / len(turns))
-    around = _level(power, at[:, None] + reach * np.column_stack([spiral.imag, spiral.real]))
-    ring = ring_level(power, frequency.ravel())
-    along = np.outer((-1, 1), np.linspace(0.3, 1.5, 20)).reshape(-1, 1)
-    lines = [_level(power, at[:, None] + reach * along * direction) for direction in np.eye(2)]
-    return around, np.max([around, ring, *(0.8 * line for line in lines)], axis=0)
+    frequency = np.hypot(*(at / power.shape).T)
+    reach = np.clip(0.35 * frequency[:, None, None] * power.shape, 8, 48)
+    around = _level(power, at[:, None] + reach * _SPIRAL)
+    lines = _level(power, at[:, None] + reach * _LINES[:, None])
+    return around, np.max([around, ring_level(power, frequency), *(0.8 * lines)], axis=0)
 
 
 def flat_taper(basis: np.ndarray) -> float:

@@ -93,10 +93,10 @@ def _polar_sums(pattern: np.ndarray, frame: Frame, radii: int) -> np.ndarray:
         at, values = cell.ravel().astype(np.intp), pattern[top : top + step].astype(float).ravel()
         for total, term in zip(sums, (1.0, values, values * values), strict=True):
             np.add.at(total, at, term)
-    sums = sums.reshape(3, _SECTORS + 1, radii, _PARTS)
-    sums[:, 0] += sums[:, -1]
-    sums[:, :, -1] = 0  # all that lies beyond
-    return sums[:, :-1]
+    polar = sums.reshape(3, _SECTORS + 1, radii, _PARTS)
+    polar[:, 0] += polar[:, -1]
+    polar[:, :, -1] = 0  # all that lies beyond
+    return polar[:, :-1]
 
 
 def _shared(sums: np.ndarray) -> np.ndarray:
