@@ -27,6 +27,7 @@ CLEAN = {
     "atomic steps": terraces(1, step=0.6),
     "round grains": grains(4),
     "grid of pits": -50.0 * ((X % 34 < 15) & (Y % 34 < 15)),
+    "grains on few lines": grains(2)[::8],
     "thin fibre": 2 * np.exp(-((Y - 0.04 * X - 90) ** 2) / 2 - ((X - 120) / 70) ** 8),
     "grating": 30.0 * ((X + 0.2 * Y) % 32 < 16),
     "grating along the rows": 30.0 * (Y % 32 < 16),

@@ -37,10 +37,11 @@ def find_ground(heights: np.ndarray, row_degree: int, floor: float) -> Ground:
     steep = _steep(work, floor)
     regions = _regions(steep)
     rest, levels = _levelled(work, regions, row_degree)
-    scatter = max(densest_level(sample(rest)[sample(regions) > 0])[1], floor)
+    fitted = sample(rest)[sample(regions) > 0]
+    scatter = max(densest_level(fitted)[1], floor)
     # Once more, without what is gently raised within a region.
-    if (near := np.abs(rest) < 3.5 * scatter).mean() > 0.1:
-        rest, levels = _levelled(work, regions * near, row_degree)
+    if 0.1 < np.mean(np.abs(fitted) < 3.5 * scatter) < 0.995:
+        rest, levels = _levelled(work, regions * (np.abs(rest) < 3.5 * scatter), row_degree)
 
     main, terraces = _terraces(sample(rest), sample(regions), levels, scatter)
     steps = cv2.LUT(regions, np.resize(terraces, 256))
@@ -67,9 +68,10 @@ def _levelled(work: np.ndarray, regions: np.ndarray, row_degree: int) -> tuple[n
     weights, found = shared_terms(work, regions, _DEGREE, row_degree)
     levels = np.pad(found, (0, _MOST_REGIONS + 1 - len(found)))
     rest = work - along_rows(powers(len(work), _DEGREE) @ weights, work.shape[1])
-    own = rest - cv2.LUT(regions, np.resize(levels, 256))
-    own -= rows.row_shapes(own, regions > 0, row_degree)
-    return own, levels
+    if levels.any():
+        rest -= cv2.LUT(regions, np.resize(levels, 256))
+    rest -= rows.row_shapes(rest, regions > 0, row_degree)
+    return rest, levels
 
 
 def _near_zero(rest: np.ndarray, scatter: float, steep: np.ndarray) -> np.ndarray:
@@ -88,7 +90,8 @@ def _steep(work: np.ndarray, floor: float) -> np.ndarray:
     slopes = []
     for along in ((1, 0), (0, 1)):
         slope = cv2.Sobel(smooth, -1, *along, ksize=1)
-        slope -= _bow_slope(slope)
+        for part in _bow_slope(slope):
+            slope -= part
         usual, scatter = densest_level(sample(slope))
         slope -= usual
         slope /= max(scatter, 5 * floor)
@@ -96,8 +99,8 @@ def _steep(work: np.ndarray, floor: float) -> np.ndarray:
     return (cv2.magnitude(*slopes) > 4.5).view(np.uint8)
 
 
-def _bow_slope(slope: np.ndarray) -> np.ndarray:
-    """The plane through the commonest slopes, which is all that a bow makes of them."""
+def _bow_slope(slope: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The plane through the commonest slopes, which is all that a bow makes: down, and across."""
     at = np.linspace(0.05, 0.95, _COARSE_PX)
     few = slope[np.ix_(*((at * size).astype(int) for size in slope.shape))].ravel()
     rest, basis = few, polynomial_basis((_COARSE_PX, _COARSE_PX), 1) * (1, 0.9, 0.9)
@@ -107,7 +110,7 @@ def _bow_slope(slope: np.ndarray) -> np.ndarray:
         plane = least_squares(basis[near], few[near])
         rest = few - basis @ plane
     y, x = (powers(size, 1)[:, 1] for size in slope.shape)
-    return np.add.outer(y * np.float32(plane[2]), x * np.float32(plane[1]))
+    return y[:, None] * np.float32(plane[2]), x * np.float32(plane[1])
 
 
 def _regions(steep: np.ndarray) -> np.ndarray:

@@ -33,20 +33,22 @@ def _rises(heights: np.ndarray, degree: int) -> tuple[np.ndarray, float]:
     basis, fitted = powers(heights.shape[1], degree)[columns], _medians(rises)[:, None]
     floor = 1e-6 * float(np.ptp(rises)) + 1e-30
 
-    def misses() -> np.ndarray:
-        return rises - np.dot(fitted.astype(np.float32), basis[:, : fitted.shape[1]].T)
-
-    def spreads() -> np.ndarray:
-        """Of each row, from the third of its pixels that miss least."""
-        return np.sort(np.abs(misses()))[:, [len(basis) // 3]] / 0.43 + floor
-
+    misses = rises - fitted
     for terms in np.repeat(np.arange(2, degree + 2), 2):
-        fitted = fit_rows(rises, 1 / (1 + (misses() / (2 * spreads())) ** 2) ** 2, basis[:, :terms])
-    scatter = float(np.median(spreads()))
-    fitted[:, 0] += _commonest(misses(), scatter, fitted[:, 0])
+        weights = 1 / (1 + (misses / (2 * _spreads(misses) + floor)) ** 2) ** 2
+        fitted = fit_rows(rises, weights, basis[:, :terms]).astype(np.float32)
+        misses = rises - fitted @ basis[:, :terms].T
+    scatter = float(np.median(_spreads(misses))) + floor
+    fitted[:, 0] += _commonest(misses, scatter, fitted[:, 0])
     for _ in range(2):
-        fitted += fit_rows(rest := misses(), biweight(rest, 3 * scatter), basis)
+        misses = rises - np.dot(fitted, basis.T)
+        fitted += fit_rows(misses, biweight(misses, 3 * scatter), basis)
     return fitted, scatter
+
+
+def _spreads(misses: np.ndarray) -> np.ndarray:
+    """A column of each row's standard deviation, from the third of its pixels that miss least."""
+    return np.sort(np.abs(misses))[:, [misses.shape[1] // 3]] / 0.43
 
 
 def _commonest(misses: np.ndarray, scatter: float, offsets: np.ndarray) -> np.ndarray:
@@ -60,12 +62,9 @@ def _commonest(misses: np.ndarray, scatter: float, offsets: np.ndarray) -> np.nd
     mixed = np.flatnonzero(ordered[:, -1 - quarter] - ordered[:, quarter] > 2 * scatter)
     tried = ordered[mixed, ::4]
     votes = np.count_nonzero(np.abs(ordered[mixed, None] - tried[..., None]) < scatter, axis=-1)
-    unusual = (tried + offsets[mixed, None] - np.median(offsets)) / (
-        robust_sigma(offsets) + scatter
-    )
-    modes[mixed] = tried[
-        np.arange(len(mixed)), np.argmax(votes * (2 + 1 / (1 + unusual**2 / 4)), axis=1)
-    ]
+    usual, spread = np.median(offsets), 2 * (robust_sigma(offsets) + scatter)
+    favour = 2 + 1 / (1 + ((tried + offsets[mixed, None] - usual) / spread) ** 2)
+    modes[mixed] = tried[np.arange(len(mixed)), np.argmax(votes * favour, axis=1)]
     return modes
 
 

@@ -7,7 +7,7 @@ from numpy.polynomial.legendre import legvander
 
 from nuscope.analyze.kernels.levels import least_squares
 
-_FIT_SIDE = 128
+_FIT_SIDE = 100
 
 
 @lru_cache(32)
@@ -18,8 +18,8 @@ def powers(size: int, degree: int) -> np.ndarray:
 
 def fit_rows(values: np.ndarray, weights: np.ndarray, basis: np.ndarray) -> np.ndarray:
     """Each row's coefficients of `basis`, as (..., row, term); zero for a row of no weight."""
-    inverse = inverse_moments(weights, basis)
-    return np.einsum("yij,...yj->...yi", inverse, (values * weights) @ basis)
+    sums = (values * weights) @ basis
+    return np.einsum("yij,...yj->...yi", inverse_moments(weights, basis), sums)
 
 
 def inverse_moments(weights: np.ndarray, basis: np.ndarray) -> np.ndarray:
@@ -72,7 +72,7 @@ def shared_terms(
     shapes = [np.outer(y[:, j], x[:, i]) for j, i in terms]
     table = np.array([*shapes, *parts, heights[rows, columns]], float)
     seen, own = (regions > 0).astype(float), x[:, : row_degree + 1].astype(float)
-    table -= fit_rows(table, seen, own) @ own.T
+    table -= np.tensordot(fit_rows(table, seen, own), own, (2, 1))
     table *= seen
     table = table.reshape(len(table), -1)
     products = table @ table.T

@@ -31,7 +31,7 @@ def find_wave(rest: np.ndarray, mask: np.ndarray, least: float) -> Wave | None:
     """The strongest wave of at least this amplitude in levelled heights, unless a pattern's."""
     values = rest * mask
     for wave in _waves(values, mask, least):
-        if _is_everywhere(values, mask, wave) and not _has_kin(values, mask, wave):
+        if _is_everywhere(values, mask, wave) and not _is_the_specimens(rest, mask, wave):
             return wave
     return None
 
@@ -101,15 +101,22 @@ def _plane_wave(values: np.ndarray, mask: np.ndarray, least: float) -> Wave | No
         frequency += step * [summit(*sums[:, 1]), summit(*sums[1])]
         step /= 2.5
     by_y, by_x = (_turns(np.array([f]), n)[0] for f, n in zip(frequency, values.shape, strict=True))
-    amplitude = 2 * (by_y @ (values @ by_x)) / np.float32(seen)
+    amplitude = 2 * _summed(values, frequency) / int(seen)
     pattern = np.outer(amplitude * by_y.conj(), by_x.conj()).real
     return Wave(float(abs(amplitude)), pattern, frequency * values.shape)
 
 
-def _has_kin(values: np.ndarray, mask: np.ndarray, wave: Wave) -> bool:
-    """A lattice has other waves about as strong, and a grating has harmonics."""
+def _is_the_specimens(rest: np.ndarray, mask: np.ndarray, wave: Wave) -> bool:
+    """A lattice has other waves about as strong, and a grating has harmonics.
+
+    The feedback also settles after each bar of a grating, in step with the bars themselves.
+    """
     if wave.cycles is None:
         return False
+    in_features = 2 * abs(_summed(rest, wave.cycles / rest.shape)) / rest.size
+    if in_features > max(3 * wave.amplitude, 0.05 * float(sample(rest).std())):
+        return True
+    values = rest * mask
     left, own = (
         power_spectrum(values - wave.pattern * mask),
         (wave.amplitude * mask.mean() / 2) ** 2,
@@ -149,6 +156,11 @@ def _wave_in_rows(values: np.ndarray, mask: np.ndarray, least: float) -> Wave | 
     if amplitude < least or np.median(np.abs(amplitudes - amplitude)) > 0.2 * amplitude:
         return None
     return Wave(amplitude, np.outer(amplitude * np.exp(1j * np.angle(by_row)), turns.conj()).real)
+
+
+def _summed(values: np.ndarray, frequency: np.ndarray) -> complex:
+    by_y, by_x = (_turns(np.array([f]), n)[0] for f, n in zip(frequency, values.shape, strict=True))
+    return complex(by_y @ (values @ by_x))
 
 
 def _turns(frequencies: np.ndarray, size: int) -> np.ndarray:
