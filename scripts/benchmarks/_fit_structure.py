@@ -1,15 +1,15 @@
-"""Fit the prior's weights and the confidence curves of `structure`, on the tuning half only.
+"""Fit the prior's weights and the confidence curves of `structure`.
 
 Weights come from a conditional logit over each image's candidates. The curves are logistic
 regressions on cross-validated verdicts, so that they know how the weights fail on new layers.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit
 
 from nuscope.analyze.crystal import _lines
 from nuscope.analyze.crystal._elements import named_elements
@@ -19,8 +19,8 @@ from nuscope.model.errors import Declined
 from scripts.benchmarks import _layers
 
 # mode, seed (which also picks the microscope), and whether atoms simply add up
-IMAGES = [("adf", 0, False), ("adf", 4, True), ("idpc", 0, False)]
-FOLDS, RIDGE = 4, 0.001
+IMAGES = [*((mode, seed, False) for mode in ("adf", "idpc") for seed in (0, 1)), ("adf", 4, True)]
+RIDGE = 0.001
 
 
 @dataclass(frozen=True)
@@ -42,9 +42,11 @@ class Case:
             axis=1,
         )
         cell = _layers.cell_error(self.scene, projection.cell) < 0.05
-        contents = _layers.true_contents(self.scene, projection.fit.at, self.symbols)
-        return formula, cell, np.all(hypothesis.candidates.contents == contents, axis=2) & cell
+        contents = hypothesis.candidates.contents
+        columns = _layers.right_columns(self.scene, projection.fit.at, self.symbols, contents)
+        return formula, cell, columns & cell
 
+    @cached_property
     def targets(self):
         """The wholly right candidates, or failing those the ones of the right formula."""
         truths = [self.truths(one) for one in self.found]
@@ -54,7 +56,7 @@ class Case:
 
 def cases():
     for mode, seed, additive in IMAGES:
-        for index in _layers.split("tuning"):
+        for index in range(len(_layers.layers()[0])):
             scene = _layers.render(index, seed, mode, additive=additive)
             elements = named_elements(scene.symbols)
             try:
@@ -62,13 +64,12 @@ def cases():
             except Declined:
                 continue
             if found:
-                yield Case(
-                    index, mode, found, [e.symbol for e in elements], replace(scene, image=None)
-                )
+                symbols = [element.symbol for element in elements]
+                yield Case(index, mode, found, symbols, replace(scene, image=None))
 
 
 def fit_weights(every):
-    solvable = [(case, targets) for case in every if (targets := case.targets()).any()]
+    solvable = [(case, case.targets) for case in every if case.targets.any()]
     names = list(every[0].found[0].traits)
     traits = np.hstack(
         [
@@ -106,21 +107,29 @@ def fit_curve(terms, right):
         odds = terms @ curve
         return np.sum(np.logaddexp(0, odds) - right * odds) + curve[1:] @ curve[1:]
 
-    curve = minimize(loss, np.zeros(terms.shape[1])).x
-    print(
-        f"right {right.mean():.3f}, Brier score {np.mean((expit(terms @ curve) - right) ** 2):.3f}"
-    )
-    return tuple(curve.round(2).tolist())
+    return tuple(minimize(loss, np.zeros(terms.shape[1])).x.round(2).tolist())
 
 
 def cross_validated(every):
-    """Each case with the verdict of weights that never saw its elements."""
-    systems = sorted({tuple(case.symbols) for case in every})
-    folds = [systems.index(tuple(case.symbols)) % FOLDS for case in every]
-    for fold in range(FOLDS):
-        weights = fit_weights([case for case, own in zip(every, folds, strict=True) if own != fold])
-        for case in (case for case, own in zip(every, folds, strict=True) if own == fold):
-            yield case, weigh(case.found, weights, case.mode)
+    """For each fold, weights that never saw its layers; and each case with their verdict."""
+    weights, verdicts = [], []
+    for fold in _layers.folds():
+        weights.append(fit_weights([case for case in every if case.index not in fold]))
+        verdicts += [
+            (case, weigh(case.found, weights[-1], case.mode))
+            for case in every
+            if case.index in fold
+        ]
+    return weights, verdicts
+
+
+def blind_fits(every):
+    """For each fold, the weights and the curves that the other folds give."""
+    weights, verdicts = cross_validated(every)
+    return [
+        (own, fit_curves((case, verdict) for case, verdict in verdicts if case.index not in fold))
+        for own, fold in zip(weights, _layers.folds(), strict=True)
+    ]
 
 
 def fit_curves(verdicts):
@@ -150,5 +159,5 @@ def write(weights, curves):
 
 
 if __name__ == "__main__":
-    tuning = list(cases())
-    write(fit_weights(tuning), fit_curves(cross_validated(tuning)))
+    every = list(cases())
+    write(fit_weights(every), fit_curves(cross_validated(every)[1]))

@@ -14,6 +14,8 @@ import numpy as np
 from nuscope import Axis, Dataset
 from scripts.benchmarks.harness import peer_python
 
+FOLDS = 6
+
 
 @cache
 def layers():
@@ -28,15 +30,12 @@ def layers():
     return every, folder
 
 
-def split(name):
-    """The indices of the `tuning` or the `held out` half. Polytypes stay on one side."""
+def folds():
+    """The indices of the layers, dealt into six sets. Those of the same elements stay together."""
     systems = sorted({elements_of(layer) for layer in layers()[0]})
-    tuning = set(np.random.default_rng(0).permutation(len(systems))[::2])
-    return [
-        i
-        for i, layer in enumerate(layers()[0])
-        if (systems.index(elements_of(layer)) in tuning) == (name == "tuning")
-    ]
+    dealt = np.random.default_rng(0).permutation(len(systems)) % FOLDS
+    own = np.array([dealt[systems.index(elements_of(layer))] for layer in layers()[0]])
+    return [np.flatnonzero(own == fold).tolist() for fold in range(FOLDS)]
 
 
 def elements_of(layer):
@@ -165,7 +164,11 @@ def true_contents(scene, at, symbols):
     apart = offsets(scene.cell, scene.at, at)
     contents = np.zeros((len(at), len(symbols)), int)
     for symbol, distances in zip(scene.symbols, apart, strict=True):
-        contents[distances.argmin(), symbols.index(symbol)] += (
-            distances.min() < 0.5 and symbol != "H"
-        )
+        contents[distances.argmin(), symbols.index(symbol)] += distances.min() < 0.5
     return contents
+
+
+def right_columns(scene, at, symbols, contents):
+    """Which columns hold their true atoms. Hydrogen may be left out, as too faint to see."""
+    excused = (np.array(symbols) == "H") & (np.asarray(contents) == 0)
+    return np.all((true_contents(scene, at, symbols) == contents) | excused, axis=-1)

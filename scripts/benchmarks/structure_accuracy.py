@@ -1,10 +1,14 @@
-"""`structure` on abTEM images of held-out layers, and the calibration of its probabilities."""
+"""`structure` on abTEM images, and the calibration of its probabilities.
+
+The shipped weights know every layer, so each is judged under weights that were fitted without it.
+"""
 
 import io
 import os
 import re
 import time
 from collections import Counter
+from unittest.mock import patch
 
 import numpy as np
 from ase import Atoms
@@ -13,9 +17,10 @@ from ase.io import read
 
 from fixtures.crystals import cell_vectors
 from nuscope import analyze
+from nuscope.analyze.crystal.reconstruction.calibration import CURVES, WEIGHTS
 from nuscope.analyze.crystal.reconstruction.chemistry import known_elements
 from nuscope.model.errors import Declined
-from scripts.benchmarks import _layers
+from scripts.benchmarks import _fit_structure, _layers
 from scripts.benchmarks.harness import Row
 
 RESOLVED_A = 1.0
@@ -65,15 +70,13 @@ def judge(index, seed, mode, **params):
         "sure": values["verdict"] == "confident",
     }
     at = 10 * np.column_stack([table["y_nm"], table["x_nm"]])
-    true = _layers.true_contents(scene, at, symbols)
     found = [[atoms_in(text).count(symbol) for symbol in symbols] for text in table["contents"]]
+    right = _layers.right_columns(scene, at, symbols, found)
     said["chances"] = {
         "formula": [(values["formula_confidence"], likeliest)],
         "lattice": [(values["lattice_confidence"], said["cell"])],
         "whole": [(values["confidence"], likeliest and error < 0.05)],
-        "column": list(
-            zip(table["confidence"], np.all(true == found, axis=1) & (error < 0.05), strict=True)
-        ),
+        "column": list(zip(table["confidence"], right & (error < 0.05), strict=True)),
     }
     if error < 0.05:
         between, off = (_layers.offsets(scene.cell, scene.at, other) for other in (scene.at, at))
@@ -134,8 +137,8 @@ def calibration(name, every):
                 yield Row(label, right[within].mean(), "")
 
 
-def blind(indices):
-    """The tuning half's commonest ratio for so many metals and non-metals, with no image."""
+def blind():
+    """The other folds' commonest ratio for so many metals and non-metals, with no image."""
     known = known_elements()
 
     def kind_and_ratio(index):
@@ -145,11 +148,13 @@ def blind(indices):
             counts[s] for s in ordered
         )
 
-    seen = Counter(map(kind_and_ratio, _layers.split("tuning")))
-    right = []
-    for kind, ratio in map(kind_and_ratio, indices):
-        guesses = (other for (alike, other), _ in seen.most_common() if alike == kind)
-        right.append(next(guesses, (1,) * len(kind)) == ratio)
+    every, right = _layers.layers()[0], []
+    for fold in _layers.folds():
+        seen = Counter(kind_and_ratio(index) for index in range(len(every)) if index not in fold)
+        distinct = (index for index in fold if is_distinct(_layers.elements_of(every[index])))
+        for kind, ratio in map(kind_and_ratio, distinct):
+            guesses = (other for (alike, other), _ in seen.most_common() if alike == kind)
+            right.append(next(guesses, (1,) * len(kind)) == ratio)
     return 100 * np.mean(right)
 
 
@@ -170,14 +175,14 @@ def write_library(folder):
 def run(folder):
     if "NUSCOPE_CORPUS" not in os.environ:
         return
-    held = _layers.split("held out")
-    distinct = [i for i in held if is_distinct(_layers.elements_of(_layers.layers()[0][i]))]
-    yield Row("baseline without the image: formula right, of distinct", blind(distinct), "%")
+    yield Row("baseline without the image: formula right, of distinct", blind(), "%")
+    fits = _fit_structure.blind_fits(list(_fit_structure.cases()))
     for mode, seeds in (("adf", (11, 12)), ("idpc", (11,))):
-        every = [judge(index, seed, mode) for seed in seeds for index in held]
+        every = []
+        for fold, (weights, curves) in zip(_layers.folds(), fits, strict=True):
+            with patch.dict(WEIGHTS, weights), patch.dict(CURVES, curves):
+                every += [judge(index, seed, mode) for seed in seeds for index in fold]
         yield from scores(mode, every)
         yield from calibration(mode, every)
-    library = write_library(folder)
-    yield from scores(
-        "classic", [judge(index, 13, "adf", line="classic", library=library) for index in held[::3]]
-    )
+    params = {"line": "classic", "library": write_library(folder)}
+    yield from scores("classic", [judge(i, 13, "adf", **params) for i in _layers.folds()[0]])

@@ -71,6 +71,13 @@ def test_any_pixel_size_will_do(dataset, look):
     assert list(found.table["contents"]) == ["Mo", "S2"]
 
 
+def test_columns_that_shine_alike_may_hold_unlike_atoms(dataset):
+    image = crystals.monolayer(0, 3.6, [(0, 0, [50]), (*THIRD, [34, 34])], dose=4e4)
+    found = analyze.structure(dataset(image, 0.012), "Sn Se")
+    chances = {one["formula"]: one["probability"] for one in found.values["candidates"].value}
+    assert chances["SnSe2"] > 0.1 and found.values["verdict"].value != "confident"
+
+
 def test_columns_are_placed_on_the_image_s_atoms(image, result):
     found = analyze.atoms(image).table
     for y, x in zip(result.table["y_nm"], result.table["x_nm"], strict=True):

@@ -16,6 +16,7 @@ from nuscope.analyze.crystal.reconstruction.scattering import Scattering
 
 _MOST_STACKED = 4
 _MOST_UNSEEN = 4
+_MOST_APART = 4
 _BEAM = 150
 _MOST_CANDIDATES = 12_000
 
@@ -44,8 +45,13 @@ def strength_covariance(cell: np.ndarray, fit: CellFit) -> np.ndarray:
 
 
 def kinds_of(projection: Projection) -> np.ndarray:
-    """A label for each column. Those of one strength and one surrounding share theirs."""
+    """A label for each column. Of many, those of one strength and one surrounding share theirs.
+
+    A few are all kept apart, since unlike atoms may shine alike, as Mo and S₂ do in iDPC.
+    """
     cell, fit = projection.cell, projection.fit
+    if len(fit.at) <= _MOST_APART:
+        return np.arange(len(fit.at))
     covariance = strength_covariance(cell, fit)
     variance = np.diag(covariance)[:, None] + np.diag(covariance) - 2 * covariance
     alike = np.abs(fit.strength[:, None] - fit.strength) <= 0.04 * fit.strength + 3 * np.sqrt(
@@ -59,8 +65,8 @@ def kinds_of(projection: Projection) -> np.ndarray:
     around = np.einsum("ijs,j->is", shells, fit.strength)
     alike &= np.abs(around[:, None] - around).sum(axis=-1) < 0.12 * around.sum(axis=-1)
     labels = np.arange(len(alike))
-    if projection.mates is not None:  # were they of one kind, the cell would be the half
-        alike[labels, projection.mates] = False
+    if projection.mates is not None:  # were they of one kind, the cell would be smaller
+        alike[labels, projection.mates] = alike[projection.mates, labels] = False
     for column in range(len(labels)):
         labels[column] = next(
             i for i in range(column + 1) if i == column or (labels[i] == i and alike[column, i])

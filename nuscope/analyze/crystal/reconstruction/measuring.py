@@ -14,6 +14,8 @@ from nuscope.analyze.crystal.reconstruction.folding import (
 )
 
 _LEAST_AREA_A2 = 5.1  # no layer repeats in less than graphene's 5.2
+_HALVES = ((0.5, 0.5), (0.5, 0), (0, 0.5))
+_THIRDS = ((1 / 3, -1 / 3), (1 / 3, 1 / 3))
 
 
 @dataclass(frozen=True)
@@ -69,29 +71,35 @@ def measure_projections(
         fit = fit_cell(averaged, mode)
 
 
-def _repeat(cell: np.ndarray, fit: CellFit) -> tuple[np.ndarray, np.ndarray] | tuple[None, None]:
+def _repeat(cell: np.ndarray, fit: CellFit) -> tuple[np.ndarray | None, np.ndarray | None]:
     """A half of a lattice vector after which the positions repeat, and each column's repeat.
 
-    Of several, one that pairs like strengths and leaves the least slender cell.
+    Of several, one that pairs like strengths and leaves the least slender cell. A half or a third
+    that leaves too small a cell for any layer is not given, but its repeats are.
     """
-    if abs(np.linalg.det(cell)) / 2 < _LEAST_AREA_A2:
-        return None, None
-    choices = []
-    for fraction in np.array([(0.5, 0.5), (0.5, 0), (0, 0.5)]):
-        apart = distances(cell, fit.at + fraction @ cell, fit.at)
-        mates = apart.argmin(axis=1)
-        placed = apart.min(axis=1) < 0.03 + 3.5 * np.hypot(
-            fit.position_error, fit.position_error[mates]
-        )
-        placed &= (mates != np.arange(len(mates))) & (
-            np.abs(np.log(fit.strength / fit.strength[mates])) < math.log(3)
-        )
-        if placed.any() and np.all(placed | (fit.strength < 1.5 * fit.limit)):
-            mates = np.where(placed, mates, np.arange(len(mates)))
+    area, choices = abs(np.linalg.det(cell)), []
+    for fraction in np.array(_HALVES + (_THIRDS if area / 3 < _LEAST_AREA_A2 else ())):
+        if (mates := _mates(cell, fit, fraction)) is not None:
             unlike = np.abs(np.log(fit.strength / fit.strength[mates]))[0]
             shortest = distances(cell, fraction[None] @ cell, np.zeros((1, 2))).item()
             choices.append((unlike - math.log(shortest), fraction, mates))
-    return min(choices, key=lambda choice: choice[0])[1:] if choices else (None, None)
+    if not choices:
+        return None, None
+    _, fraction, mates = min(choices, key=lambda choice: choice[0])
+    return fraction if 0.5 in fraction and area / 2 >= _LEAST_AREA_A2 else None, mates
+
+
+def _mates(cell: np.ndarray, fit: CellFit, fraction: np.ndarray) -> np.ndarray | None:
+    """The column that each is moved onto by this part of the cell, if all clear ones have one."""
+    apart = distances(cell, fit.at + fraction @ cell, fit.at)
+    mates, own = apart.argmin(axis=1), np.arange(len(apart))
+    placed = apart.min(axis=1) < 0.03 + 3.5 * np.hypot(
+        fit.position_error, fit.position_error[mates]
+    )
+    placed &= (mates != own) & (np.abs(np.log(fit.strength / fit.strength[mates])) < math.log(3))
+    if placed.any() and np.all(placed | (fit.strength < 1.5 * fit.limit)):
+        return np.where(placed, mates, own)
+    return None
 
 
 def _contrast(larger: Projection, cell: np.ndarray, fit: CellFit) -> np.ndarray:

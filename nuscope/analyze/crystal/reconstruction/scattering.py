@@ -8,7 +8,6 @@ import numpy as np
 
 from nuscope.analyze.crystal.reconstruction.chemistry import Element, anions
 
-_HEIGHT_CONTRAST = 0.03  # between like atoms at different depths of focus
 _TAILS = 6  # degrees of freedom of the Student distribution of errors
 
 
@@ -18,7 +17,8 @@ class Law:
 
     `sag` is what the heaviest atoms fall short. Atoms above one another interfere and channel,
     which adds `stacking` times their cross terms; bonded metals add most. For unlike atoms that
-    depends on which is on top, by `order_error`.
+    depends on which is on top, by `order_error`. Like atoms at different depths of focus differ
+    by `height_error`.
     """
 
     exponent: float
@@ -28,11 +28,12 @@ class Law:
     stacking: float
     stacking_error: float
     order_error: float
+    height_error: float
 
 
 LAWS = {
-    "adf": Law(1.72, 0.08, 0.12, 0.04, 0.1, 0.15, 0.25),
-    "idpc": Law(0.7, 0.12, 0.15, 0.1, 0.0, 0.03, 0.05),
+    "adf": Law(1.73, 0.08, 0.1, 0.035, 0.03, 0.14, 0.15, 0.015),
+    "idpc": Law(0.68, 0.05, 0.13, 0.06, 0.0, 0.02, 0.015, 0.015),
 }
 
 
@@ -75,7 +76,7 @@ class Scattering:
     ) -> np.ndarray:
         """The log likelihood that like columns differ so, on the scale of `match`."""
         share = 2 * self.order_effect(contents) / (contents @ self.single + 1e-9)
-        variance = share**2 + error**2 + _HEIGHT_CONTRAST**2
+        variance = share**2 + error**2 + 2 * self.law.height_error**2
         density = (
             -(_TAILS + 1) / 2 * np.log1p(contrast**2 / variance / _TAILS)
             - np.log(2 * np.pi * variance) / 2
@@ -102,10 +103,17 @@ class Scattering:
             own * gain[:, None],
             shared * gain[:, None, None],
         )
+        # The law errs alike for columns of the same atoms; only their order and height part them.
+        codes = contents @ 8 ** np.arange(contents.shape[-1])
+        apart = np.hypot(
+            self.order_effect(contents) * gain[:, None], self.law.height_error * strength
+        )
+        common = np.sqrt((own**2 - apart**2).clip(0))
         total = (
             covariance
             + shared @ shared.transpose(0, 2, 1)
-            + own[:, None] ** 2 * np.eye(len(measured))
+            + (codes[:, None] == codes[..., None]) * common[:, None] * common[..., None]
+            + apart[:, None] ** 2 * np.eye(len(measured))
         )
         both = np.stack([strength, np.broadcast_to(measured, strength.shape)], axis=-1)
         products = both.transpose(0, 2, 1) @ np.linalg.solve(total, both)
