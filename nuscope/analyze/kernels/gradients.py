@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
-from nuscope.model.threads import cores
 from scipy import fft
 
 from nuscope.analyze.kernels.intervals import batch_half_width
+from nuscope.model.threads import cores
 
 Step = tuple[float, ...]
 _ENOUGH_POINTS = 1 << 16

@@ -37,7 +37,8 @@ class Survey:
         if self.disc is None:
             raise Declined(
                 "The mean pattern shows no bright-field disc.",
-                "Check that the last two axes are the detector's, and that the beam is on it.",
+                "Check that the last two axes are the detector's, and that the beam is on it. "
+                "`virtual_image` needs no disc if it is given center_px and radii.",
             )
         return self.disc
 
@@ -106,7 +107,7 @@ def weighted_sums(scan: Dataset, weights: np.ndarray, hot: np.ndarray) -> np.nda
     from nuscope.analyze.stem4d.kernels.beam import spread_over_neighbours
 
     mended = spread_over_neighbours(weights.astype(np.float32), hot)
-    used = mended.any(axis=2)
+    used = np.abs(mended).sum(axis=2) > 0
     box = box_around(used)
     layers, unused = np.moveaxis(mended[box], 2, 0).copy(), ~used[box]
     flat_layers = layers.reshape(len(layers), -1)

@@ -78,6 +78,14 @@ def topography(
             "The four images do not show one relief lit from four sides.",
             "Give the separate quadrants of one field, neither clipped nor mostly noise.",
         )
+    off = stated is not None and _disagree(stated, measured)
+    if off and measured.curl_share < _DOUBTFUL_CURL:
+        sense = ", in the opposite order" if measured.mirrored else ""
+        raise Declined(
+            "The images do not fit azimuths_deg: the first quadrant seems to lie at "
+            f"{-math.degrees(measured.angle):.0f}° or opposite to that{sense}.",
+            "Check the azimuths, the quadrants' order and the scan rotation, or leave them out.",
+        )
     turn = stated or measured
     if not stated and math.cos(turn.angle + _FIRST_QUADRANT_NEAR) < 0:
         turn = turn.opposite()
@@ -91,12 +99,12 @@ def topography(
     if known_relief_nm:
         response = foot_to_top(heights) / known_relief_nm
     height_unit, per_signal = "nm" if response else "a.u.", 1 / (response or 1)
-    method_error = math.hypot(_SAMPLING_ERROR, _PATCHING_ERROR * found.patched)
+    askew = math.sin(turn.angle - measured.angle) ** 2 / 2
+    method_error = math.hypot(_SAMPLING_ERROR, _PATCHING_ERROR * found.patched, askew)
     noise = HeightNoise.of(found.mismatch * per_signal, step)
     values = _roughness(level * per_signal, noise, method_error, height_unit)
     values |= {"response": Value(response), "confidence": Value(trust.mean())}
     values["first_azimuth"] = Value(-math.degrees(turn.angle), "deg")
-    off = turn.mirrored != measured.mirrored or abs(math.sin(turn.angle - measured.angle)) > 0.2
     doubts = {
         "Heights are relative: give `response`, or calibrate it with `known_relief_nm`.": (
             not response
@@ -171,6 +179,10 @@ def _stated(azimuths_deg: tuple[float, ...]) -> tuple[list[int], "Turn"]:
         )
     order = np.argsort(from_first).tolist()
     return order, Turn(-math.radians(azimuths_deg[0]), mirrored=False)
+
+
+def _disagree(one: "Turn", other: "Turn") -> bool:
+    return one.mirrored != other.mirrored or abs(math.sin(one.angle - other.angle)) > 0.2
 
 
 def _roughness(

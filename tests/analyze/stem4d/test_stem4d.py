@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from fixtures.stem4d import scan
-from nuscope import Dataset
+from nuscope import Dataset, load
 from nuscope.analyze import center_of_mass, figures, parallax, virtual_image
 from nuscope.io.lazy import flat_file
 from nuscope.model.arrays import LazyArray
@@ -93,3 +93,11 @@ def test_patterns_without_a_beam_are_declined(dataset, operation, level):
     counts = np.random.default_rng(0).poisson(np.nan_to_num(level), (16, 16, 24, 24)) + 0 * level
     with pytest.raises(Declined, match="no bright-field disc"):
         operation(dataset(counts, 1, UNITS, NAMES))
+
+
+@pytest.mark.parametrize(
+    ("name", "centre"), [("test1.blo", (72, 73)), ("001_4x2_6bit.mib", (113, 27))]
+)
+def test_a_saturated_beam_is_found_on_its_halo(corpus, name, centre):
+    values = virtual_image(load(corpus / "readers/rosettasciio" / name)).values
+    assert (values["center_y"].value, values["center_x"].value) == pytest.approx(centre, abs=3)

@@ -87,3 +87,9 @@ def test_four_unrelated_smooth_images_are_no_relief(dataset):
         noise = np.random.default_rng(seed).normal(size=(4, 96, 96))
         with pytest.raises(Declined, match="one relief"):
             topography(dataset(1 + ndimage.gaussian_filter(noise, (0, 4, 4))))
+
+
+@pytest.mark.parametrize("azimuths", [(45, 135, 225, 315), (0, 270, 180, 90)])
+def test_azimuths_that_the_images_contradict_are_declined(dataset, azimuths):
+    with pytest.raises(Declined, match="do not fit azimuths_deg"):
+        topography(dataset(quadrants(hills(3), 3)), azimuths_deg=azimuths)

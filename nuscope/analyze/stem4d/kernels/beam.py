@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-_LEAST_CONTRAST = 0.4
+from nuscope.analyze.kernels.levels import in_order, median, quantiles
+
+_LEAST_CONTRAST, _LEAST_SOLIDITY = 0.4, 0.88
 _RING = [(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if y or x]
 
 
@@ -44,23 +46,40 @@ def spread_over_neighbours(weights: np.ndarray, hot: np.ndarray) -> np.ndarray:
 
 
 def find_disc(mean: np.ndarray) -> Disc | None:
-    """The disc of the direct beam, outlined at half its height; None if nothing stands out."""
+    """The disc of the direct beam; None if nothing round stands out.
+
+    It is sought at half its height, and then higher up: a saturated beam sits on its halo.
+    """
     smooth = cv2.medianBlur(mean.astype(np.float32), 3)
-    floor = float(np.quantile(smooth, 0.1))
-    top = float(np.median(smooth[smooth >= (floor + smooth.max()) / 2]))
-    bright = (smooth > (floor + top) / 2).view(np.uint8)
-    _, pieces = cv2.connectedComponents(bright, connectivity=4)
-    strongest = np.bincount(pieces.ravel(), ((smooth - floor) * bright).ravel()).argmax()
-    core = (pieces == strongest).view(np.uint8)
+    floor = float(quantiles(in_order(smooth), 0.1))
+    top = median(smooth[smooth >= (floor + smooth.max()) / 2])
+    if top - floor <= _LEAST_CONTRAST * abs(top):
+        return None
+    for level in (floor + top) / 2, floor + 0.85 * (float(smooth.max()) - floor):
+        bright = (smooth > level).view(np.uint8)
+        _, pieces = cv2.connectedComponents(bright, connectivity=4)
+        strongest = np.bincount(pieces.ravel(), ((smooth - floor) * bright).ravel()).argmax()
+        core = (pieces == strongest).view(np.uint8)
+        if strongest and _is_convex(core) and (disc := _outlined(mean, core)):
+            return disc
+    return None
+
+
+def _is_convex(core: np.ndarray) -> bool:
+    outline = max(cv2.findContours(core, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0], key=len)
+    hull = cv2.contourArea(cv2.convexHull(outline))
+    return cv2.contourArea(outline) + len(outline) / 4 >= _LEAST_SOLIDITY * hull
+
+
+def _outlined(mean: np.ndarray, core: np.ndarray) -> Disc | None:
+    """None if the core does not stand out from what is around it."""
     wider, widest = (cv2.dilate(core, np.ones((n, n), np.uint8)) > 0 for n in (5, 9))
     inner, around = cv2.erode(core, np.ones((3, 3), np.uint8)) > 0, widest & ~wider
-    if not strongest or not around.any() or top - floor <= _LEAST_CONTRAST * abs(top):
-        return None
-    outside, inside = np.median(mean[around]), np.median(mean[inner if inner.any() else core > 0])
-    if inside - outside <= _LEAST_CONTRAST * abs(inside):
+    outside, inside = median(mean[around]), median(mean[inner if inner.any() else core > 0])
+    if not inside - outside > _LEAST_CONTRAST * abs(inside):
         return None
     # Edge pixels count by the share of them that the disc covers.
     cover = np.where(inner, 1, np.clip((mean - outside) / (inside - outside), 0, 1.2) * wider)
-    y, x = np.indices(mean.shape)
     area = float(cover.sum())
-    return Disc(np.vdot(cover, y) / area, np.vdot(cover, x) / area, math.sqrt(area / math.pi))
+    y, x = (float(np.vdot(cover, along)) / area for along in np.indices(mean.shape))
+    return Disc(y, x, math.sqrt(area / math.pi))

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from nuscope.analyze.kernels.blur import blurred
 
+from nuscope.analyze.kernels.blur import blurred
 from nuscope.analyze.kernels.gradients import Step, find_turn
 
 _PAIRINGS = ((0, 1, 2, 3), (0, 2, 1, 3), (0, 1, 3, 2))
