@@ -1,5 +1,6 @@
 """The operation `threshold`."""
 
+import math
 from collections.abc import Iterator
 from typing import Annotated
 
@@ -36,12 +37,14 @@ def threshold(
     warnings: list[str] = []
     if level is None:
         level, warnings = _automatic_level(sample, data)
+    # Whole numbers are compared as such, which is quicker and gives the same.
+    limit = np.float64(level) if data.data.dtype.kind in "bf" else math.floor(level)
     counts = []
 
     def masks() -> Iterator[np.ndarray]:
         for _, piece in slabs(data.data, min(data.data.nbytes // 48, 16 << 20)):
             valid = np.isfinite(piece)
-            mask = (piece <= np.float64(level) if dark else piece > np.float64(level)) & valid
+            mask = (piece <= limit if dark else piece > limit) & valid
             counts.append((np.count_nonzero(mask), np.count_nonzero(valid)))
             yield mask
 

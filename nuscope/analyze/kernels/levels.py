@@ -11,8 +11,10 @@ _OTSU_BINS = 256
 def in_order(values: np.ndarray) -> np.ndarray:
     """Flat and sorted. That is several times quicker than `np.quantile` or `np.histogram`, which
     then cost nothing."""
-    is_short = values.dtype.kind != "f" and values.itemsize <= 2
-    return np.sort(values, axis=None, kind="stable" if is_short else None)  # stable: by radix
+    if values.dtype.kind == "u" and values.itemsize <= 2:
+        counts = np.bincount(values.ravel())
+        return np.arange(len(counts), dtype=values.dtype).repeat(counts)
+    return np.sort(values, axis=None, kind="stable" if values.itemsize <= 2 else None)  # by radix
 
 
 def quantiles(ordered: np.ndarray, shares: ArrayLike) -> np.ndarray:
