@@ -10,6 +10,7 @@ from nuscope.model.result import Value
 
 _LEAST_PIXELS = {2: 5, 3: 9}
 _EDGE_ERROR_PX = 0.2  # 95 % bound of the outline's bias, in diameter
+_FEW_PIXELS = 12  # narrower particles have a larger one
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,8 @@ class Population:
             sizes[f"d{percent}"] = Value(None, unit)
             if len(whole_diameters):
                 value, *ends = size_quantile(whole_diameters, self.weights, percent / 100)
-                shared = math.hypot(_EDGE_ERROR_PX * pixel, outline_error * value)
+                edge = _EDGE_ERROR_PX * pixel * max(_FEW_PIXELS * pixel / value, 1)
+                shared = math.hypot(edge, outline_error * value)
                 below, above = (math.hypot(end - value, shared) for end in ends)
                 sizes[f"d{percent}"] = Value(value, unit, (max(value - below, 0), value + above))
                 if percent == 50:  # what no number of particles or images would shrink

@@ -76,9 +76,8 @@ def particles(
     values = {"count": Value(count, None, poisson_interval(count))}
     pixel = math.prod(step) ** (1 / len(step))
     values |= population.sizes(diameters, unit, pixel, found.outline_error)
-    values["area_fraction" if flat else "volume_fraction"] = population.fraction(
-        found.outline_error
-    )
+    fraction = population.fraction(found.outline_error)
+    values["area_fraction" if flat else "volume_fraction"] = fraction
     values["count_corrected"] = population.corrected_count()
     values["reliability"] = Value(found.reliability)
     suffixes = {"area": f"_{unit}2", "volume": f"_{unit}3", "orientation": "_deg"}
@@ -121,10 +120,16 @@ def _measure_volume(
 
 
 def _check_size(data: Dataset, step: tuple[float, ...], unit: str) -> None:
+    if len(step) == 3 and data.axes[0].unit == "s":
+        raise Declined(
+            f"{data.name!r} is a time series, not a volume.",
+            "Take one frame with `crop` (frames=[0, 1]), or the aligned sum with `drift`.",
+        )
     if len(step) == 3 and unit == "px" and data.axes[-1].unit == "nm":
         raise MissingInput(
             f"{data.name!r} has a pixel size but no slice thickness.",
-            "What is the slice thickness? Set it with `calibrate`; a time series is no volume.",
+            "What is the slice thickness? Set it with `calibrate`. Of a time series, take one "
+            "frame with `crop` (frames=[0, 1]).",
             ["slice_thickness_nm"],
         )
     least = _LEAST_SIDE_PX[len(step)]
@@ -155,13 +160,13 @@ def _warnings(
     found: "Segmentation", population: Population, diameters_px: np.ndarray, unit: str
 ) -> list[str]:
     whole, some = len(diameters_px), population.real.any()
+    counted = "particle was" if whole == 1 else "particles were"
     doubts = {
         "The image has no pixel size, so sizes are in pixels; `calibrate` sets one.": unit == "px",
         "No particles stand out from the background.": not some,
         "The segmentation is unreliable: particles may be missed, split or false. Check the "
         "outlines in the figure.": found.reliability is not None and found.reliability < _RELIABLE,
-        f"Only {whole} whole particles were measured, too few for firm quantiles.": some
-        and whole < 30,
+        f"Only {whole} whole {counted} measured, too few for firm quantiles.": some and whole < 30,
         "The particles are under 6 pixels wide; magnify more for good sizes.": whole
         and np.median(diameters_px) < 6,
         "The particles hardly stand out from the noise; check the outlines in the figure.": some
@@ -183,13 +188,14 @@ def _draw(figure: "Figure", result: Result) -> None:
     labels = cv2.resize(labels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_NEAREST_EXACT)
     edges = cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0
     picture.imshow(figures.overlay(edges), extent=extent)
-    picture.set_title(f"{result.values['count'].value} particles")
+    picture.set_title(f"{result.rows} particle{'s' * (result.rows != 1)}")
 
     median = result.values["d50"]
     histogram.set(xlabel=f"equivalent diameter ({median.unit})", ylabel="particles")
     bins = int(np.clip(math.sqrt(result.rows) * 1.5, 8, 60))
     diameters = result.table[f"eq_diameter_{median.unit}"]
-    histogram.hist(diameters, bins, color=figures.SECOND, edgecolor="white")
+    span = (0.97 * diameters.min(), 1.03 * diameters.max()) if result.rows else None
+    histogram.hist(diameters, bins, range=span, color=figures.SECOND, edgecolor="white")
     histogram.yaxis.get_major_locator().set_params(integer=True)
     if median.ci95:
         histogram.axvspan(*median.ci95, color=figures.ACCENT, alpha=0.2, linewidth=0)

@@ -44,20 +44,21 @@ def plainness(labels: np.ndarray, scene: Scene) -> Plainness:
     slack = 1 / np.sqrt(np.maximum(area, 1))  # pixels and noise roughen small outlines
     rounded = area > (_ELLIPTICAL - 0.3 * slack) * 4 * np.pi * root
     rounded &= stretch < _MOST_ELONGATION + slack
+    usual = np.quantile(area[real], 0.5, weights=area[real], method="inverted_cdf")
+    sizeable = real & (area > usual / 6)
     explained, spill = _around(labels, scene)
     shaped = False
     is_clear = explained and spill < _MOST_SPILL and scene.clarity > _SHAPED_CLARITY
-    if is_clear and np.count_nonzero(real & ~rounded) > _SHAPED_SHARE * np.count_nonzero(real):
+    if is_clear and np.count_nonzero(sizeable & ~rounded) > _SHAPED_SHARE * np.count_nonzero(real):
         # Among round particles, a few such shapes are pairs or letters.
         box = (bottom - top + 1) * (right - left + 1)
         is_bar = (area > 0.95 * box) & (stretch > 4) & (bottom - top < right - left)
-        convex = are_convex(labels, real & ~rounded & ~is_bar, bounds, scene.roughness_px)
+        convex = are_convex(labels, sizeable & ~rounded & ~is_bar, bounds, scene.roughness_px)
         shaped = bool(np.count_nonzero(convex) > _SHAPED_SHARE * np.count_nonzero(real))
         rounded |= convex & shaped
-    usual = np.quantile(area[real], 0.5, weights=area[real], method="inverted_cdf")
     return Plainness(
         int(whole.sum()),
-        real & rounded & (area > usual / 6),
+        sizeable & rounded,
         float(rounded[whole].mean()) if whole.any() else 0.0,
         float(2 * np.sqrt(usual / np.pi)),
         explained,

@@ -17,7 +17,7 @@ from nuscope.analyze.sizing.kernels.splitting import label_particles
 from nuscope.analyze.sizing.kernels.views import MOST_PIXELS, WELL_SEEN_PX, views_of
 
 _PLAIN_SHARE, _FAIR_SHARE = 0.97, 0.7
-_SHAPED_SHARE = 0.8  # the network does less well on rods
+_SHAPED_SHARE = 0.9  # the network does less well on rods
 _MANY = 100
 _CONVINCING_SCORE, _CONVINCING_CLARITY = 0.95, 8.0
 
