@@ -24,6 +24,13 @@ def test_fft_has_reciprocal_axes_and_finds_a_wave_between_bins(dataset):
     assert figures.png(result, 300)
 
 
+def test_fft_gives_the_strongest_wave_though_it_lies_between_bins(dataset):
+    y, x = np.indices((128, 128)) * 2 * np.pi / 128
+    waves = np.cos(20 * x) + 1.2 * np.cos(30.5 * y + 10.5 * x)
+    result = analyze.fft(dataset(waves + np.random.default_rng(0).normal(0, 0.1, y.shape)))
+    assert result.table["amplitude"] == pytest.approx([1.2, 1], rel=0.01)
+
+
 def test_fft_takes_each_frame_and_gives_no_spacing_for_noise(dataset):
     stack = np.random.default_rng(0).normal(size=(3, 32, 48))
     result = analyze.fft(dataset(stack, names=("frame", "y", "x")), window="none")

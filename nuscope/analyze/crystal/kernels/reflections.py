@@ -71,7 +71,8 @@ def find_peaks(power: np.ndarray, most: int = 100) -> Peaks:
     shift = 2 * (after - before) / (before + after + 2 * np.sqrt(height)[:, None])  # exact for Hann
     height /= np.prod(np.sinc(shift) / (1 - shift**2), axis=1) ** 2
     error = np.sqrt(1.4 * _HANN_VARIANCE * noise / height)  # three bins tell less than all
-    return Peaks(at + shift, np.column_stack([error, error]), height, noise)
+    peaks = Peaks(at + shift, np.column_stack([error, error]), height, noise)
+    return peaks[np.argsort(-height, kind="stable")]  # one between bins was stronger than it looked
 
 
 def _candidates(power: np.ndarray, most: int) -> np.ndarray:
