@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 
 import cv2
 import numpy as np
@@ -49,18 +50,18 @@ def _seeds(
 ) -> Iterator[tuple[int, int, int, np.ndarray]]:
     """The first row, the number of rows, the sign and the columns of what may be scars.
 
-    The surface kinks the same way before a scar and after it, unless an edge lies on one side.
+    A sheer step kinks the surface one way and at once the other. A scar lies between two such
+    steps; where a feature's edge spoils one of them, a plain rise or fall will do for it.
     """
     rises = np.diff(work, axis=0)
-    up, down = rises > 2 * noise, rises < -2 * noise
-    for sign, kinked, into, out_of in (
-        (1, bends > noise, up, down),
-        (-1, bends < -noise, down, up),
-    ):
-        for count in range(1, _MOST_ROWS + 1):
-            before, after = kinked[1 : -count - 2], kinked[count + 2 : -1]
-            standing = before & (after | out_of[count + 1 : -1]) | after & into[1 : -count - 1]
-            yield from ((top + 2, count, sign, run) for top, run in _stretches(standing))
+    steps = {1: rises > 2 * noise, -1: rises < -2 * noise}
+    hollow, arched = bends > noise, bends < -noise
+    sheer = {1: hollow[:-1] & arched[1:], -1: arched[:-1] & hollow[1:]}
+    for sign, count in product((1, -1), range(1, _MOST_ROWS + 1)):
+        into, out_of = slice(1, -count - 1), slice(count + 1, -1)
+        standing = sheer[sign][into] & (sheer[-sign][out_of] | steps[-sign][out_of])
+        standing |= steps[sign][into] & sheer[-sign][out_of]
+        yield from ((top + 2, count, sign, run) for top, run in _stretches(standing))
 
 
 def _stretches(standing: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
