@@ -97,7 +97,7 @@ def refine_peak(
 ) -> Match:
     """Climb the correlation from `start` to its summit, on its Fourier series."""
     ky, kx = 2 * np.pi * fft.fftfreq(shape[0]), 2 * np.pi * fft.rfftfreq(shape[1])
-    powers_y, powers_x = ky ** np.arange(3)[:, None], kx ** np.arange(3)[:, None]
+    powers_y, powers_x = (np.vander(k, 3, increasing=True).T for k in (ky, kx))
     powers_x[:, 0] /= 2  # the other columns stand for their mirror images too
     shift = np.array(start, float)
     for _ in range(8):

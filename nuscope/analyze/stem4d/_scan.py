@@ -59,16 +59,19 @@ def survey(scan: Dataset) -> Survey:
         )
     rows, columns = scan.shape[:2]
     wanted = min(max(_SURVEY_BYTES * rows * columns // scan.data.nbytes, 16), 2048)
-    chosen = np.unique(((np.arange(8) + 0.5) * rows / 8).astype(int))
+    chosen = sorted({(2 * at + 1) * rows // 16 for at in range(8)})
     stride = math.ceil(columns * len(chosen) / wanted)
-    patterns = np.concatenate(
-        [scan.data[int(row), stride // 2 % columns :: stride] for row in chosen]
-    )
+    some = slice(stride // 2 % columns, None, stride)
+    patterns = np.concatenate([_glance(scan, (slice(at, at + 1), some))[0] for at in chosen])
     finite = np.nan_to_num(patterns, posinf=0, neginf=0) if patterns.dtype.kind == "f" else patterns
     mean = finite.mean(axis=0, dtype=np.float32)
     hot = hot_pixels(patterns, mean)
     mean = np.where(hot, cv2.medianBlur(mean, 3), mean)
     return Survey(mean, hot, find_disc(mean))
+
+
+def _glance(scan: Dataset, where: Slab) -> np.ndarray:
+    return scan.data.glance(where) if isinstance(scan.data, LazyArray) else scan.data[where]
 
 
 def box_around(used: np.ndarray) -> Slab:
@@ -83,13 +86,12 @@ def reduce_patterns(
 ) -> np.ndarray:
     """(scan y, scan x, m) from `function`, which gets as many patterns as fit the processor's
     cache, cut to the `box` and as floats of its own, and gives m numbers for each."""
-    read = scan.data.glance if isinstance(scan.data, LazyArray) else scan.data.__getitem__
     cut = tuple(side.stop - side.start for side in box)
     dtype = np.result_type(scan.data.dtype, np.float32)
     batch = max(_CACHE_BYTES // (math.prod(cut) * dtype.itemsize), 1)
 
     def reduced(where: Slab) -> np.ndarray:
-        patterns = read((*where, *box)).reshape(-1, *cut)
+        patterns = _glance(scan, (*where, *box)).reshape(-1, *cut)
         some = (patterns[first : first + batch] for first in range(0, len(patterns), batch))
         with np.errstate(invalid="ignore"):
             return np.concatenate([function(each.astype(dtype)) for each in some])

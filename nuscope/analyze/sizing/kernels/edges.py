@@ -83,7 +83,7 @@ def move_to_edges(labels: np.ndarray, image: np.ndarray) -> float:
         if is_apart and (other := fit_near(radius, fit.is_flat)):
             growths[radius] = other.growth
     by_label = np.interp(radii, *np.transpose(sorted(growths.items())))
-    for label, growth in zip(present, by_label[present], strict=True):
+    for label, growth in zip(present.tolist(), by_label[present], strict=True):
         patch = _Patch.of(labels, label, bounds[label], abs(growth) * radii[label])
         around, is_within = labels[patch.box], patch.depth > -growth * patch.radius
         if growth > 0:

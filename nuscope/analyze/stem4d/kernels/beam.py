@@ -81,5 +81,5 @@ def _outlined(mean: np.ndarray, core: np.ndarray) -> Disc | None:
     # Edge pixels count by the share of them that the disc covers.
     cover = np.where(inner, 1, np.clip((mean - outside) / (inside - outside), 0, 1.2) * wider)
     area = float(cover.sum())
-    y, x = (float(np.vdot(cover, along)) / area for along in np.indices(mean.shape))
+    y, x = (float(np.sum(cover * along)) / area for along in np.indices(mean.shape))
     return Disc(y, x, math.sqrt(area / math.pi))

@@ -3,27 +3,40 @@
 import cv2
 import numpy as np
 
-from nuscope.analyze.kernels.levels import biweight, least_squares, polynomial_basis
+from nuscope.analyze.kernels.blur import roughly_blurred
+from nuscope.analyze.kernels.levels import biweight, median
 
 
 def descan_ramp(field: np.ndarray) -> tuple[np.ndarray, bool]:
     """The plane under a complex field, without what stands out, and whether it is more than the
     specimen's own slow variation would give."""
-    basis, values = polynomial_basis(field.shape, 1), field.ravel()
-    fitted = basis @ least_squares(basis, values)
+    ramp = _plane(field, np.ones(field.shape))
     for _ in range(8):
-        miss = np.abs(values - fitted)
-        weight = np.sqrt(biweight(miss, 3.5 * np.median(miss) + 1e-30)) + 1e-6
-        fitted = basis @ least_squares(basis * weight[:, None], values * weight)
-    ramp = fitted.reshape(field.shape)
-    rest = ((values - fitted) * weight**2).reshape(field.shape)
+        miss = np.abs(field - ramp)
+        weight = biweight(miss, 3.5 * median(miss) + 1e-30) + 1e-12
+        ramp = _plane(field, weight)
+    rest = (field - ramp) * weight
     slow = [
         cv2.resize(part, (4, 4), interpolation=cv2.INTER_AREA) for part in (rest.real, rest.imag)
     ]
     return ramp, bool(ramp.std() > np.sqrt(np.var(slow[0]) + np.var(slow[1])))
 
 
+def _plane(field: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """By weighted least squares, from sums along rows and columns."""
+    y, x = (np.linspace(-1, 1, size) for size in field.shape)
+
+    def moments(values: np.ndarray) -> list[complex]:
+        by_row = values.sum(axis=1)
+        return [by_row.sum(), by_row @ y, values.sum(axis=0) @ x]
+
+    normal = [moments(weight * term) for term in (1, y[:, None], x)]
+    level, down, across = np.linalg.solve(normal, moments(weight * field))
+    return (level + down * y)[:, None] + across * x
+
+
 def peakedness(image: np.ndarray) -> float:
     """The skewness of an image's detail: positive for bright atoms on a dark ground."""
-    detail = image - cv2.GaussianBlur(image, (0, 0), min(image.shape) / 6)
+    sigma = min(image.shape) / 6
+    detail = image - roughly_blurred(image, sigma) / roughly_blurred(np.ones_like(image), sigma)
     return float(np.mean((detail - detail.mean()) ** 3) / (detail.std() ** 3 + 1e-300))
