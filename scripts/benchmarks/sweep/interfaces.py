@@ -142,4 +142,5 @@ def _peak_mib(process):
     return next(int(line.split()[1]) / 1024 for line in lines if line.startswith("VmHWM"))
 
 
-TIMERS = {"python": time_scripts, "cli": time_commands, "mcp": time_calls}
+# The command line comes first, so that its first run takes whatever compiling there is.
+TIMERS = {"cli": time_commands, "python": time_scripts, "mcp": time_calls}

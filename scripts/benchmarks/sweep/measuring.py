@@ -28,8 +28,8 @@ class Trial:
 
 
 def measure(trials, via, cpu):
-    """`trials` are of one case, small first. Growth is that of the first interface."""
-    grown = False
+    """`trials` are of one case, small first. Growth is Python's, or else the server's."""
+    finished = {}
     for interface in (each for each in via if getattr(trials[0].case, each)):
         jobs = [getattr(trial.case, interface) for trial in trials]
         theirs = dict(_peers(trials, interface, cpu))
@@ -43,9 +43,11 @@ def measure(trials, via, cpu):
                 yield from _figures(name, ours[at], {peer: of[at] for peer, of in theirs.items()})
                 if trial.case.check and interface == "cli":
                     yield _checked(name, trial, runs[at].folder)
-        if not grown and len(trials) > 1 and not any(isinstance(each, Failed) for each in ours):
-            grown = True
-            yield from _growth(*trials, *ours)
+        if not any(isinstance(each, Failed) for each in ours):
+            finished[interface] = ours
+    best = finished.get("python") or finished.get("mcp") or finished.get("cli")
+    if best and len(trials) > 1:
+        yield from _growth(*trials, *best)
 
 
 @contextmanager
