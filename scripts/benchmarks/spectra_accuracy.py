@@ -99,7 +99,7 @@ def solid_rows(folder):
     for kind, formulas in solids.COMPOUNDS.items():
         held, errors = {"with": [], "without": []}, []
         for at, formula in enumerate(3 * formulas.split()):
-            core, low, settings, atoms = solids.compound(10_000 * ord(kind) + at, formula)
+            core, low, settings, atoms = solids.compound(30_000 * ord(kind) + at, formula)
             found = nuscope.analyze.eels_edges(core).table["element"]
             pairs.append(({name.split("_")[0] for name in atoms}, set(found)))
             truth = 100 * np.array(list(atoms.values())) / sum(atoms.values())
@@ -201,9 +201,7 @@ def real_xray_rows(folder):
     yield coverage("the matrix correction", np.abs(np.log(ratios)) < 1.96 * errors)
 
     files = Path(corpus, "science/eds")
-    simple = {
-        name: files / f"K412/{name} std.msa" for name in ["Al2O3", "CaF2", "Fe", "MgO", "SiO2"]
-    }
+    simple = {path.name.split()[0]: path for path in sorted(files.glob("K412/* std.msa"))}
     glasses = [(K412, files / f"K412/III-E K412[{repeat}][4].msa") for repeat in (0, 1)]
     oxides = [(name, simple[name]) for name in ("Al2O3", "MgO", "SiO2")]
     compounds = [*glasses, *oxides, ("CaF2", simple["CaF2"]), (K411, files / "K411/K411 std.msa")]

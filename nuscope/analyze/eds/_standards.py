@@ -124,8 +124,10 @@ def bulk_sensitivities(
             matrix = [composition.matrix_error(yields[at] / r.expected, line) for r in each]
             doubts = np.hypot(matrix, [r.error for r in each])
             measured = np.log([r.sensitivity for r in each])
-            logs[at] = np.average(measured, weights=doubts**-2)
-            spread = math.sqrt(np.average((measured - logs[at]) ** 2, weights=doubts**-2))
+            # Half of the least variance is common to all, so it favours none.
+            weights = 1 / (doubts**2 - composition.matrix_error(1, line) ** 2 / 2)
+            logs[at] = np.average(measured, weights=weights)
+            spread = math.sqrt(np.average((measured - logs[at]) ** 2, weights=weights))
             errors[at] = math.hypot(doubts.min(), spread)  # the model's error is shared
     known = np.isfinite(logs)
     weights = theory_errors[known] ** -2

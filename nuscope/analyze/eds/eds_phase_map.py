@@ -174,6 +174,8 @@ def _draw(figure: "Figure", result: Result) -> None:
     figures.show_image(picture, result.data, vmin=-0.5, vmax=result.rows + 0.5, **look)
     picture.set_title(f"{result.rows} phase{'s' * (result.rows > 1)}")
     draw_spectrum(spectrum, result)
+    for line, grey in zip(spectrum.lines, ("0.0", "0.5", "0.75"), strict=False):
+        line.set_color(grey)  # colours are the phases'
     bin_ev = result.extras["spectrum"].axes[0].scale
     for row, colour in enumerate(colours):
         phase = result.extras[f"phase_{row + 1}"]

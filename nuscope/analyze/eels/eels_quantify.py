@@ -1,5 +1,6 @@
 """The operation `eels_quantify`."""
 
+from itertools import product
 from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 
 _LEAST_BEFORE_EV, _LEAST_AFTER_EV = 8.0, 20.0
 _MISTAKABLE_EV = 30.0
+_UNSEEN_ERROR = 0.4  # an edge is often missed because its shape is not the one that is fitted
+_PLURAL_ERROR = 0.08  # what unknown plural scattering does to an amount beyond what the fit allows
 
 
 @operation(*spectra.SPECTRA, needs="energy", streams=True, prefers=is_core_loss)
@@ -59,29 +62,19 @@ def eels_quantify(
     wanted = shells or {each.edge.element: "" for each in seen if each.edge.name in MODEL_ERROR}
     chosen = [_edge_of(symbol, shell, seen, core) for symbol, shell in wanted.items()]
     others = [each for each in seen if each not in chosen]
-    if not set(chosen) & set(seen):
-        raise Declined(
-            "No edge of the elements sought stands out from the background.",
-            "Check the elements with eels_edges, or count for longer.",
-        )
+    _check_edges(chosen, seen)
     kernel = plural_kernel(low.energies, low.counts, low.zero, core.step) if low else None
     fit = fit_edges(core, chosen + others, optics, kernel)
     count, symbols = len(chosen), list(wanted)
-    covariance = fit.linear.covariance(count)
-    onsets = [each.onset for each in chosen if each not in seen]
-    apart = [each for each in others if all(abs(each.onset - at) > _MISTAKABLE_EV for at in onsets)]
-    if apart != others:  # what was given to an unlisted element may be a listed one's
-        change = (fit_edges(core, chosen + apart, optics, kernel).amounts[:count]).clip(0)
-        change -= fit.amounts[:count].clip(0)
-        covariance = covariance + np.outer(change, change) / 2
-    counted = Amounts.normal(fit.amounts[:count], covariance)
+    counted = Amounts.normal(fit.amounts[:count], fit.covariance[:count, :count])
     lost = any(size <= 0 for each, size in zip(chosen, fit.amounts, strict=False) if each in seen)
     if lost or not counted.clear().any():
         raise Declined(
             "The edges cannot be told from their background well enough to count atoms.",
             "Record a wider range before and after them, or count for longer.",
         )
-    amounts = counted.doubted(np.array([model_error(each.edge) for each in chosen]))
+    errors = [model_error(each.edge) + _UNSEEN_ERROR * (each not in seen) for each in chosen]
+    amounts = counted.doubted(np.hypot(errors, 0 if low else _PLURAL_ERROR))
     table = {
         "element": np.array(symbols),
         "edge": np.array([each.edge.name for each in chosen]),
@@ -146,6 +139,23 @@ def _edge_of(symbol: str, shell: str, seen: list[Found], core: CoreLoss) -> Foun
             "Leave the element out, or record a range that holds its K, L2,3 or M4,5 edge.",
         )
     return min(usable, key=lambda each: (each not in seen, each.edge.name))
+
+
+def _check_edges(chosen: list[Found], seen: list[Found]) -> None:
+    if not set(chosen) & set(seen):
+        raise Declined(
+            "No edge of the elements sought stands out from the background.",
+            "Check the elements with eels_edges, or count for longer.",
+        )
+    listed = {each.edge.element for each in chosen}
+    for missing, other in product((each for each in chosen if each not in seen), seen):
+        if other.edge.element not in listed and abs(other.onset - missing.onset) < _MISTAKABLE_EV:
+            raise Declined(
+                f"The edge at {other.onset:.0f} eV fits {other.edge.label} better than "
+                f"{missing.edge.label}, so its atoms cannot be counted as either.",
+                f"If the specimen holds {other.edge.element}, list it too. If not, give low_loss, "
+                "or record a thinner place with more background before the edge.",
+            )
 
 
 def _ratios(symbols: list[str], amounts: Amounts) -> dict[str, Value]:

@@ -7,6 +7,7 @@ from scipy.ndimage import gaussian_filter
 import nuscope
 from fixtures import eds
 from nuscope.analyze import figures
+from nuscope.analyze.eds.kernels.areas import area_columns
 from nuscope.model.arrays import LazyArray
 from nuscope.model.errors import Declined
 
@@ -34,6 +35,18 @@ def test_three_phases(scene):
     assert result.values["phases"].value == 3
     right = sum(np.bincount(LABELS[result.data.array == phase]).max() for phase in (1, 2, 3))
     assert right >= 0.98 * LABELS.size
+
+
+@pytest.mark.parametrize("grains", [10, 100])
+def test_an_areas_interval_holds_the_specimens_share(grains):
+    held, widths = [], []
+    for seed in range(60):
+        phases = 1 + (np.random.default_rng(seed).random(grains) < 0.4)
+        areas = area_columns(phases[eds.grains(seed + 100, 48, grains, grains)], 2, 0.0)
+        low, high = areas["area_fraction_low"][1], areas["area_fraction_high"][1]
+        held.append(low < 0.4 < high)
+        widths.append(high - low)
+    assert np.mean(held) > 0.9 and np.median(widths) < 3.2 / np.sqrt(grains)
 
 
 def test_shading_makes_no_phase():

@@ -5,7 +5,7 @@ import pytest
 from scipy.signal import fftconvolve
 
 import nuscope
-from fixtures import eels
+from fixtures import atoms, eels, solids
 from nuscope.analyze import figures
 from nuscope.analyze.eels.kernels.cross_sections import Optics, cross_section
 from nuscope.analyze.eels.kernels.edge_table import edges
@@ -31,6 +31,43 @@ def test_cross_sections_match_exspy(label, barn):
     at = np.array([{"C K": 284.0, "N K": 401.0}[label] + 0.25, 600])
     ours = cross_section(EDGES[label], at, Optics(8e4, 0.005, 0.1), 0.01)[0]
     assert ours * 1e10 == pytest.approx(barn, rel=0.01)
+
+
+@pytest.mark.parametrize(("label", "z", "shell"), [("O K", 8, (1, 0)), ("Fe L2,3", 26, (2, 1))])
+def test_cross_sections_match_a_hartree_slater_atom(label, z, shell):
+    onset = EDGES[label].onset
+    energies = onset + np.arange(40.0, 110)
+    truth = atoms.cross_section(z, shell, onset, energies, 200, 20, 15)
+    assert sigma(label, energies).sum() == pytest.approx(truth.sum(), rel=0.08)
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_solid_with_fine_structure_lies_in_its_interval(seed):
+    core, low, settings, _ = solids.compound(seed, "Fe:L3:2,O:K:3")
+    ratio = nuscope.analyze.eels_quantify(core, ["Fe", "O"], low, **settings).values["O_to_Fe"]
+    assert 0.9 < ratio.ci95[0] < 1.5 < ratio.ci95[1] < 2.4
+
+
+def test_an_unlisted_elements_edge_is_not_given_to_a_listed_one():
+    spectrum = eels.core_loss(0, ["O", "Fe"], 100)
+    with pytest.raises(Declined, match="fits Fe L2,3 better than F K"):
+        nuscope.analyze.eels_quantify(spectrum, ["O", "F"], **SETTINGS)
+    table = nuscope.analyze.eels_quantify(spectrum, ["O", "F", "Fe"], **SETTINGS).table
+    assert table["atomic_percent_low"][1] == pytest.approx(0, abs=0.01)
+
+
+def test_an_edge_without_a_usable_cross_section_is_declined():
+    with pytest.raises(Declined, match="No usable M edge of Fe"):
+        nuscope.analyze.eels_quantify(eels.core_loss(0, ["Si"], start=40), ["Fe_M"], **SETTINGS)
+
+
+@pytest.mark.parametrize(("thickness", "channels"), [(0.15, 2048), (1.5, 2048), (1.5, 512)])
+def test_thickness_with_a_tailed_zero_loss_or_a_short_range(thickness, channels):
+    energies, shares = solids.Specimen(thickness, 22, 4, 1.2, 0.25).low_loss(0.1, channels)
+    spectrum = eels.as_dataset(np.random.default_rng(0).poisson(1e7 * shares), energies)
+    low, high = nuscope.analyze.eels_thickness(spectrum).values["t_over_lambda"].ci95
+    assert low < thickness < high
+    assert high - low < 0.1 or channels == 512
 
 
 def test_the_aperture_collects_the_overlap_of_two_discs():
@@ -84,6 +121,12 @@ def test_thickness_zero_loss_and_plasmon(thickness):
     assert values["t_over_lambda"].value == pytest.approx(thickness, rel=0.02)
     assert values["zero_loss"].value == pytest.approx(-2.3, abs=0.02)
     assert values["plasmon"].value == pytest.approx(15, abs=0.1)
+
+
+def test_a_dark_frame_has_no_thickness():
+    noise = np.random.default_rng(0).normal(150, 200, 1024)
+    with pytest.raises(Declined, match="zero-loss"):
+        nuscope.analyze.eels_thickness(eels.as_dataset(noise, 0.2 * np.arange(1024) - 20))
 
 
 def test_thickness_maps_follow_a_drifting_zero_loss():

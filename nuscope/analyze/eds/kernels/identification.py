@@ -16,6 +16,7 @@ _THRESHOLD = 22.0  # in χ², for a common element: 4.7 standard deviations
 _RIVAL = 6.0  # an element that explains the peaks within this χ² is an alternative
 _FAMILY_SPREAD = 8.0  # how much weaker than theory a harder family may be
 _MOST_ELEMENTS = 30
+_SOFT_ONLY = 8.0
 _USUAL_GAIN_ERROR = 0.01
 # Real spectra leave under 0.1 of the peaks' counts off their lines; a wrong scale, over 0.3.
 _STRAY_SHARE, _HOPELESS_STRAY_SHARE = 0.2, 0.35
@@ -120,6 +121,11 @@ class _Search:
             fit = self.fitter.fit([*fit.elements, best], response)
         return self.fitter.fit(fit.elements, fit.response, rounds=3)
 
+    def _prior(self, symbol: str) -> float:
+        """Its cost as a rival. A soft L or M peak alone is mostly a light element's K."""
+        main = self.fitter.visible(symbol)[0]
+        return 2 * rarity(symbol) + _SOFT_ONLY * (main.shell != "K" and main.energy < 700)
+
     def review(self, fit: Fit) -> Fit:
         """Drop or replace each element that was not given, the weakest first."""
         response = fit.response
@@ -134,7 +140,7 @@ class _Search:
             rivals = [s for s, gain in gains.items() if gain > enough and s != symbol][:3]
             fits = {s: self.fitter.fit([*rest, s], response) for s in rivals} | {symbol: fit}
             costs = {
-                s: each.linear.cost + 2 * rarity(s)
+                s: each.linear.cost + self._prior(s)
                 for s, each in fits.items()
                 if each.net[each.elements.index(s)] > 0 and gains[s] > _THRESHOLD - _RIVAL
             }
@@ -144,7 +150,7 @@ class _Search:
             else:
                 fit = fits[order[0]]
                 close = [
-                    s for s in order[1:] if costs[s] - 2 * rarity(s) < costs[order[0]] + _RIVAL
+                    s for s in order[1:] if costs[s] - self._prior(s) < costs[order[0]] + _RIVAL
                 ]
                 self.alternatives[order[0]] = close
             if symbol not in fit.elements:

@@ -15,7 +15,7 @@ from nuscope.analyze.kernels.xray_data import AVOGADRO, elements, soft_absorptio
 
 _RYDBERG_EV, _REST_EV, _BOHR_NM = 13.6057, 510_999.0, 0.0529177
 _ABSORPTION_CM2_EV = 1.0976e-16  # of unit oscillator strength
-MODEL_ERROR = {"K": 0.05, "L2,3": 0.15, "M4,5": 0.25}
+MODEL_ERROR = {"K": 0.05, "L2,3": 0.15, "M4,5": 0.3}
 """The standard error of a cross-section's logarithm in a ratio. Other edges cannot be counted:
 photoabsorption does not part them from outer shells, and they come out wrong severalfold."""
 _SHALLOW_EV, _SHALLOW_ERROR = 160.0, 0.4

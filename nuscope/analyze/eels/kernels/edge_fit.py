@@ -1,6 +1,6 @@
 """Fitting edges' cross-sections on a power law, for the number of atoms behind each."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -27,6 +27,7 @@ class EdgeFit:
     spectrum: CoreLoss
     linear: LinearFit
     count: int
+    covariance: np.ndarray
     background: np.ndarray
     place: np.ndarray
     """ln E about its middle."""
@@ -56,6 +57,10 @@ def _scattered(rows: np.ndarray, kernel: tuple[np.ndarray, int] | None) -> np.nd
     weights, zero = kernel
     padded = np.pad(rows, ((0, 0), (0, zero)), "edge")
     return np.array([np.convolve(row, weights)[zero : zero + rows.shape[1]] for row in padded])
+
+
+def _likeliest(fits: Iterable[LinearFit]) -> LinearFit:
+    return min(fits, key=lambda each: each.cost)
 
 
 def fit_edges(
@@ -99,8 +104,12 @@ def fit_edges(
     for _ in range(3):
         size, tilt = fit(0.1, 1.0).coefficients[count : count + 2]
         envelope = envelope * max(size, 0.1) * np.exp(np.clip(tilt / max(size, 0.1), -1, 1) * place)
-    # No smaller scales are offered: a real background or solid that seems to fit them does not.
-    fits = (fit(*scales) for scales in product((0.03, 0.2), (1.0, 2.5)))
-    best = min(fits, key=lambda each: each.cost)
+    # A real background or solid that seems to fit the smallest scales seldom does. So the errors
+    # come from the larger ones, and cover how far their fit lies from the best.
+    cautious = _likeliest(fit(*scales) for scales in product((0.03, 0.2), (1.0, 2.5)))
+    best = _likeliest([cautious, fit(0.003, 0.1), fit(0.003, 1.0), fit(0.03, 0.1)])
+    apart = (best.coefficients - cautious.coefficients)[:count]
+    covariance = cautious.covariance(count) + np.outer(apart, apart)
     smooth = slice(count, count + 2 + len(bends))
-    return EdgeFit(spectrum, best, count, best.coefficients[smooth] @ best.terms[smooth], place)
+    background = best.coefficients[smooth] @ best.terms[smooth]
+    return EdgeFit(spectrum, best, count, covariance, background, place)

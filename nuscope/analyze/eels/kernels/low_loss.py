@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nuscope.analyze.kernels.channels import noise_gain, smoothed
+from nuscope.analyze.kernels.channels import noise_gain, scatter, smoothed
 
 _MOST_OFFSET_EV = 25.0
 _MOST_WIDTH_EV = 6.0
+_LEAST_SNR = 8.0
 _DETECTOR_ERROR = 0.01  # of t/λ: dark counts and a scintillator's far tails
 
 
@@ -65,6 +66,8 @@ def zero_loss(energies: np.ndarray, counts: np.ndarray) -> ZeroLoss | None:
         return None
     start = int(np.argmax(near > 0.1 * near.max()))
     top = start + int(np.argmax(counts[start : start + max(int(2.5 / step), 3)]))
+    if counts[top] ** 2 < _LEAST_SNR**2 * np.median(scatter(counts)) / 0.455:  # χ²'s median
+        return None
     half = _around(counts, top, 0.5)
     if half.start < 1 or half.stop >= len(counts) - 8:
         return None
@@ -155,8 +158,12 @@ def plasmon(
         for order in (3, 2):
             part = inside & (np.abs(loss * order / loss[top] - 1) < 0.12)
             index = int(np.argmax(smooth * part))
-            if part[index - 1 : index + 2].all() and smooth[index] > 0.4 * smooth[top]:
-                top = index if smooth[index:top].min() < 0.9 * smooth[index] else top
+            if (
+                part[index]
+                and part[index - 1 : index + 2].all()
+                and smooth[index] > 0.4 * smooth[top]
+            ):
+                top = index if smooth[index : top + 1].min() < 0.9 * smooth[index] else top
     span = _around(smooth, top, 0.8)
     noise = np.std(counts[span] - smooth[span]) / math.sqrt(max(1 / step, 1))
     if span.start <= zero.end or span.stop >= len(counts) or smooth[top] < 8 * noise:
