@@ -11,7 +11,7 @@ SEEDS = range(100, 104)
 
 
 def run(folder):
-    for part in (ctf, picking, motion, atlases, classes):
+    for part in (ctf, picking, motion, atlases, classes, many_views):
         yield from part()
 
 
@@ -92,17 +92,28 @@ def atlases():
     yield Row("atlas_qc: largest thickness error", 100 * max(errors), "%")
 
 
+def many_views():
+    purities = []
+    for seed, views in zip(SEEDS, (8, 8, 10, 10), strict=True):
+        purities.append(classified(seed, 100 * views, 0.1, views)[0])
+    yield Row("classify_2d, 8 and 10 views: mean purity", np.mean(purities), "")
+    yield Row("classify_2d, 8 and 10 views: least purity", min(purities), "")
+
+
+def classified(seed, count, snr, views):
+    """The purity, and the number of confident classes."""
+    stack, truth = cryo.particle_stack(seed, count, 48, snr, views)
+    result = nuscope.analyze.classify_2d(
+        cryo.as_dataset(stack, 0.4), views, defocus_nm=truth["defocus"], **cryo.OPTICS
+    )
+    purity = cryo.purity(result.table["class"], truth["view"])
+    return purity, result.values["confident_classes"].value
+
+
 def classes():
     for snr in (0.1, 0.03, 0):
-        purities, confident = [], 0
-        for seed in SEEDS:
-            stack, truth = cryo.particle_stack(seed, 600, 48, snr)
-            result = nuscope.analyze.classify_2d(
-                cryo.as_dataset(stack, 0.4), 4, defocus_nm=truth["defocus"], **cryo.OPTICS
-            )
-            purities.append(cryo.purity(result.table["class"], truth["view"]))
-            confident += result.values["confident_classes"].value
+        purities, confident = zip(*(classified(s, 600, snr, 4) for s in SEEDS), strict=True)
         if snr:
             yield Row(f"classify_2d at SNR {snr}: mean purity", np.mean(purities), "")
             yield Row(f"classify_2d at SNR {snr}: least purity", min(purities), "")
-        yield Row(f"classify_2d at SNR {snr}: confident classes, of 16", confident, "")
+        yield Row(f"classify_2d at SNR {snr}: confident classes, of 16", sum(confident), "")

@@ -98,7 +98,8 @@ def _prominence(height: np.ndarray, peak: int) -> float:
 def _class_means(ordered: np.ndarray, count: int) -> np.ndarray:
     """Lloyd's iteration, which minimises the same scatter as Otsu's method."""
     ordered = ordered.astype(float)
-    means = np.linspace(*quantiles(ordered, (0.02, 0.98)).tolist(), num=count)
+    low, high = quantiles(ordered, (0.02, 0.98))
+    means = np.linspace(low, high, count)
     for _ in range(60):
         classes = np.split(ordered, np.searchsorted(ordered, midpoints(means)))
         means = np.array([c.mean() if len(c) else m for c, m in zip(classes, means, strict=True)])

@@ -9,7 +9,7 @@ from nuscope.analyze.tomography.kernels.surface import even_directions
 
 PROFILE_TERMS = 10
 _SOUGHT_ORDERS = np.arange(1, 13)  # in half waves across the sample
-# By the number of dimensions. About 3 % of random media pass for layered, at little cost.
+# By the number of dimensions. A few random media pass for layered, and get a wider interval.
 _CELLS, _NORMALS, _LEAST_CONTRAST = {2: 24, 3: 16}, {2: 90, 3: 1200}, {2: 2.3, 3: 3.0}
 
 
@@ -24,7 +24,7 @@ def layer_profiles(cosines: np.ndarray) -> np.ndarray | None:
     ndim = cells.ndim - 1
     if ndim < 2:
         return None
-    cells = cells[:, *[slice(_CELLS[ndim])] * ndim]
+    cells = cells[tuple(map(slice, [None] + [_CELLS[ndim]] * ndim))]
     shape = cells.shape[1:]
     if np.prod(shape) <= PROFILE_TERMS:
         return None
@@ -32,7 +32,7 @@ def layer_profiles(cosines: np.ndarray) -> np.ndarray | None:
         cells = np.tensordot(cells, cosine_basis(size, size), (1, 0))
     normals, rays = _rays(shape)
     spectra = np.fft.rfftn(cells, [2 * size for size in shape], range(1, ndim + 1))
-    power = (np.abs(spectra[:, *rays]) ** 2).sum(axis=2)
+    power = (np.abs(spectra.reshape(len(cells), -1)[:, rays]) ** 2).sum(axis=2)
     # Not the median: fibres spread their power over a whole circle of directions.
     contrast = power / (np.percentile(power, 80, axis=1, keepdims=True) + 1e-30)
     if not contrast.max() > _LEAST_CONTRAST[ndim]:
@@ -43,9 +43,11 @@ def layer_profiles(cosines: np.ndarray) -> np.ndarray | None:
 
 
 @lru_cache(2)
-def _rays(shape: tuple[int, ...]) -> tuple[np.ndarray, list[np.ndarray]]:
-    """Trial normals, and the indices of their waves in a half spectrum of twice the size."""
+def _rays(shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """Trial normals, and the flat indices of their waves in a half spectrum of twice the size."""
     ndim = len(shape)
     normals = even_directions(ndim == 2, _NORMALS[ndim])[:, ::-1][:, :ndim]
     orders = np.rint(normals.T[..., None] * _SOUGHT_ORDERS).astype(int)
-    return normals, [np.clip(each, -n, n - 1) for each, n in zip(orders, shape, strict=True)]
+    within = [np.clip(each, -size, size - 1) for each, size in zip(orders, shape, strict=True)]
+    half = [2 * size for size in shape[:-1]] + [shape[-1] + 1]
+    return normals, np.asarray(np.ravel_multi_index(within, half, mode="wrap"))

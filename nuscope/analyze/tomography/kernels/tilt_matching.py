@@ -54,7 +54,7 @@ def refine(samples: Samples, tilts: np.ndarray, fit: Fit, find_axis: bool = Fals
     pose, values = fit.pose, samples.at(fit.pose)
     envelope = fit.envelope or likeliest_envelope(samples, tilts, values, fit.confidence)
     model = ray_model(samples, tilts, envelope, values, fit.confidence)
-    slopes = _slopes(*values.shape[1:], samples.field.isolated)
+    slopes = _slopes(samples)
     if find_axis:
         pose, error = _turned(samples, model, slopes, tilts, fit)
         fit, values = replace(fit, axis_error=error), samples.at(pose)
@@ -96,11 +96,12 @@ class _Slopes(NamedTuple):
         return (clean @ (self.detail @ self.along)) * (misfit @ self.detail)
 
 
-def _slopes(columns: int, rows: int, isolated: bool) -> _Slopes:
+def _slopes(samples: Samples) -> _Slopes:
+    columns, rows = len(samples.across), len(samples.along)
     y, detail = centred(rows), np.eye(rows)
     # Without soft ends, an image could gain by pushing a strong feature out of the field.
     ends = np.sin(np.pi / 2 * np.minimum((y[-1] - np.abs(y)) / 4, 1)) ** 2
-    if not isolated:  # a slab's coarse features hardly show a shift, but do feel the field's ends
+    if not samples.field.isolated:  # coarse features hardly show a shift, but feel the ends
         detail -= gaussian_filter1d(detail, _COARSE_SLICES)
     matrices = np.outer(ends, ends) * _difference(rows).T, _difference(columns), detail
     return _Slopes(*(matrix.astype(np.float32) for matrix in matrices))
@@ -108,7 +109,7 @@ def _slopes(columns: int, rows: int, isolated: bool) -> _Slopes:
 
 def _difference(size: int) -> np.ndarray:
     """Fourth-order central differences, and lower orders at the ends."""
-    slope = np.gradient(np.eye(size), axis=0)
+    slope = np.asarray(np.gradient(np.eye(size), axis=0))
     slope[1:-1] -= np.diff(slope, 2, axis=0) / 6
     return slope
 
@@ -142,8 +143,8 @@ def _curvature(
         answers = (block.T @ changes[:, tilt]).reshape(2, count, -1)
         hessian[..., tilt] = (flat @ answers.transpose(1, 2, 0)).transpose(1, 0, 2)
         hessian[:, tilt, :, tilt] += own[..., tilt]
-    hessian = hessian.reshape(2 * count, -1)
-    bends, ways = np.linalg.eigh((hessian + hessian.T) / 2)
+    square = hessian.reshape(2 * count, -1)
+    bends, ways = np.linalg.eigh((square + square.T) / 2)
     return ways * (np.abs(bends) + _LEAST_BEND * np.median(np.abs(bends)) + 1e-30) @ ways.T
 
 
