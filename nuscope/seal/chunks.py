@@ -1,6 +1,7 @@
 """Reading and writing standard shuffle + gzip chunks on several threads, past HDF5's filters."""
 
 import math
+import zlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,6 +16,8 @@ from nuscope.seal.digest import digest_pieces
 
 CHUNK_BYTES = 1 << 20
 _CHUNKS_A_READ = 16
+_ZLIB_HEADER, _LAST_BLOCK = b"\x78\x01", b"\x03\x00"
+_WORTH_PACKING = 0.98
 _SHUFFLE_THEN_GZIP = [h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_DEFLATE]
 
 
@@ -97,7 +100,18 @@ def _chunks_of(array: Array, chunk: tuple[int, ...]) -> Iterator[tuple[tuple[int
 def _deflate(piece: np.ndarray, chunk: tuple[int, ...]) -> bytes:
     planes = np.zeros((piece.itemsize, math.prod(chunk)), np.uint8)
     planes[:, : piece.size] = piece.reshape(-1, 1).view(np.uint8).T
-    return isal_zlib.compress(planes.data, 1)
+    checksum = isal_zlib.adler32(planes.data).to_bytes(4, "big")
+    return b"".join([_ZLIB_HEADER, *map(_blocks_of, planes), _LAST_BLOCK, checksum])
+
+
+def _blocks_of(plane: np.ndarray) -> bytes:
+    """Deflate's blocks. Noise, as in a float's low bytes, is stored: that reads far faster."""
+    stream = isal_zlib.compressobj(1, wbits=-zlib.MAX_WBITS)
+    packed = stream.compress(plane.data) + stream.flush(zlib.Z_FULL_FLUSH)
+    if len(packed) < _WORTH_PACKING * plane.size:
+        return packed
+    plain = zlib.compressobj(zlib.Z_NO_COMPRESSION, wbits=-zlib.MAX_WBITS)
+    return plain.compress(plane.data) + plain.flush(zlib.Z_FULL_FLUSH)
 
 
 def _inflate(raw: bytes, chunk: tuple[int, ...], dtype: np.dtype) -> np.ndarray:

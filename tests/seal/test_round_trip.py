@@ -1,6 +1,7 @@
 import hashlib
 from dataclasses import replace
 
+import h5py
 import numpy as np
 import pytest
 from hypothesis import given
@@ -62,3 +63,13 @@ def test_history_owns_up_to_edits_and_only_to_edits(tmp_path, sem, cli):
     assert steps(again) == steps(again.data) == ["read", "particles"]
     again.values["d50"] = Value(1.0, "nm")
     assert steps(again)[-1] == "untracked edit"
+
+
+@pytest.mark.parametrize("dtype", ["u1", "u2", "f4", "f8", "c8"])
+def test_hdf5_s_own_filters_read_stored_and_packed_bytes(tmp_path, dataset, dtype):
+    noise = np.random.default_rng(0).uniform(0, 255, (700, 900))
+    values = np.where(np.arange(700)[:, None] < 500, noise * (1 if dtype == "u1" else 9), 3)
+    path = nuscope.save(dataset(values.astype(dtype)), tmp_path / "a.h5")
+    with h5py.File(path) as file:
+        assert np.array_equal(file["entry/data/data"], values.astype(dtype))
+        assert file["entry/data/data"].id.get_storage_size() < 0.8 * values.astype(dtype).nbytes
