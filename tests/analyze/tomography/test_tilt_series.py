@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter
 
 import nuscope
 from fixtures import tilts
@@ -36,6 +37,13 @@ def test_a_bright_field_object_with_one_spoilt_image(tmp_path):
     plain = reconstruct(tilt_series(aligned.data.array, ANGLES), method="wbp")
     assert weighted.data.array[:, :5].std() < 0.6 * plain.data.array[:, :5].std()
     assert figures.png(result, 300) and figures.png(weighted, 300)
+
+
+def test_noise_that_a_detector_has_blurred():
+    images, shifts = jittered(tilts.cluster(np.random.default_rng(1), 72), 72, 5, noise=0)
+    grain = np.random.default_rng(2).normal(0, 0.15 * images.max(), images.shape)
+    result = tilt_align(tilt_series(images + gaussian_filter(grain, (0, 1, 1)), ANGLES, 2))
+    assert max(errors(result, shifts, 5)) < 0.2
 
 
 def test_a_slab_in_any_order():

@@ -96,7 +96,7 @@ def _align_slab(
 
 def _samples(images: np.ndarray, field: Field, rays: int) -> Samples:
     columns = int(np.clip(rays // len(images), _LEAST_COLUMNS, _MOST_COLUMNS))
-    return Samples(images, field, columns, pixel_noise(images))
+    return Samples(images, field, columns, max(pixel_noise(images), field.noise))
 
 
 def _binned(images: np.ndarray, factor: int) -> np.ndarray:

@@ -5,22 +5,27 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from nuscope.analyze.kernels.levels import pixel_noise, robust_sigma
+from nuscope.analyze.kernels.levels import robust_sigma
 from nuscope.analyze.tomography.kernels.tilt_frames import Pose, centred, straightened
 
 _MARGIN_PX = 2
 _BLUR_PX = 1.5
-_LEAST_PROMINENCE = 20  # of an object, over the texture of its support
+_LEAST_PROMINENCE = 15  # of an object, over the texture of its support
 
 
 @dataclass(frozen=True)
 class Field:
-    """A box about the axis, in pixels. An `isolated` specimen has vacuum on both sides of it."""
+    """A box about the axis, in pixels. An `isolated` specimen has vacuum on both sides of it.
+
+    `noise` is the white noise that would leave that vacuum as rough once blurred. It exceeds a
+    pixel's own where the detector ties pixels together.
+    """
 
     top: float
     bottom: float
     half_width: float
     isolated: bool
+    noise: float = 0.0
 
 
 def edge_levels(images: np.ndarray) -> tuple[np.ndarray, float]:
@@ -73,13 +78,13 @@ def object_field(images: np.ndarray, pose: Pose) -> tuple[Field, Pose] | None:
     smooth = np.array([cv2.GaussianBlur(image, (0, 0), _BLUR_PX) for image in images])
     rim = np.concatenate([smooth[:, [0, -1]].ravel(), smooth[:, :, [0, -1]].ravel()])
     clutter, peak = robust_sigma(rim), float(np.median(smooth.max(axis=(1, 2))))
-    blurred_noise = pixel_noise(images) / (2 * np.sqrt(np.pi) * _BLUR_PX)
+    aligned, seen = straightened(smooth, pose, grid, grid), shown(shape, pose, grid, grid)
     # Against a rim that is full of features, a slab's brightest would pass for an object.
-    if clutter > max(2 * blurred_noise, peak / _LEAST_PROMINENCE):
+    # Unlike noise, they last from one tilt to the next.
+    changes = np.diff(aligned, axis=0)[seen[1:] & seen[:-1]][::7]
+    if clutter > peak / _LEAST_PROMINENCE and clutter > robust_sigma(changes):
         return None
-    level = max(4 * clutter, 0.04 * peak)
-    aligned = straightened(smooth, pose, grid, grid)
-    matter, seen = aligned > level, shown(shape, pose, grid, grid)
+    matter = aligned > max(4 * clutter, 0.04 * peak)
     cut = (matter & ~seen).any(axis=2).mean(axis=0) > 0.1
     filled = (matter & seen).any(axis=2).mean(axis=0) > 0.5
     rows = _longest_run(~cut)
@@ -90,7 +95,9 @@ def object_field(images: np.ndarray, pose: Pose) -> tuple[Field, Pose] | None:
     middles = mass @ grid / np.maximum(mass.sum(axis=1), 1e-30)
     reach = (np.abs(grid - middles[:, None]) * (mass > 0)).max(axis=1)
     half_width = float(np.percentile(reach, 85)) + 4
-    return Field(grid[rows[0]], grid[rows[-1]], half_width, True), pose.moved(0.0, middles)
+    # A mirrored rim is rougher than the inside by about √2.
+    noise = clutter * np.sqrt(2 * np.pi) * _BLUR_PX
+    return Field(grid[rows[0]], grid[rows[-1]], half_width, True, noise), pose.moved(0.0, middles)
 
 
 def _longest_run(holds: np.ndarray) -> np.ndarray:
