@@ -97,6 +97,7 @@ class _Watched:
                 )
 
     def glance(self, where: Slab) -> np.ndarray:
+        self._refuse_change()
         with _explained(self._path, self._known):
             return self._array.glance(where)
 

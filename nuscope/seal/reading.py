@@ -17,6 +17,7 @@ from nuscope.model.provenance import Ancestor, Digest, Item, Provenance
 from nuscope.model.result import Result, Value
 from nuscope.seal import layout
 from nuscope.seal.ancestry import MALFORMED, ancestors_in, steps_of
+from nuscope.seal.chunks import left_on_disk
 from nuscope.seal.content import ContentDigest, remember
 from nuscope.seal.manifest import SIGNATURES, STATEMENT
 from nuscope.seal.report import OUR_FORMAT, Report
@@ -82,7 +83,7 @@ class _Reader:
     def array(self, path: str) -> Array:
         if path not in self.values:
             self.left_on_disk = True
-            array: Array = LazyArray(self.file[path])
+            array: Array = left_on_disk(self.file[path])
         elif self.values[path].dtype.kind in "SO":
             array = freeze(np.array([cell.decode() for cell in self.values[path].tolist()], str))
         else:

@@ -73,3 +73,15 @@ def test_hdf5_s_own_filters_read_stored_and_packed_bytes(tmp_path, dataset, dtyp
     with h5py.File(path) as file:
         assert np.array_equal(file["entry/data/data"], values.astype(dtype))
         assert file["entry/data/data"].id.get_storage_size() < 0.8 * values.astype(dtype).nbytes
+
+
+def test_values_left_on_disk_are_sliced_as_numpy_slices_them(tmp_path, dataset, monkeypatch):
+    random = np.random.default_rng(1)
+    values = random.normal(size=(5, 700, 450)).astype("f4")  # chunks end inside a frame
+    monkeypatch.setattr("nuscope.seal.manifest.LAZY_BYTES", 1 << 20)
+    stored = nuscope.load(nuscope.save(dataset(values), tmp_path / "a.h5")).data
+    assert isinstance(stored, LazyArray)
+    ends = random.integers(0, (3, 300, 200), (20, 2, 3)) * [[1], [-1]] - [[0], [1]]
+    boxes = [tuple(map(slice, *pair))[: at % 3 + 1] for at, pair in enumerate(ends.tolist())]
+    for index in (*boxes, 3, np.s_[:], np.s_[4:2], np.s_[::2], np.s_[:, 600], np.s_[..., :300]):
+        assert np.array_equal(stored[index], values[index])
