@@ -131,7 +131,10 @@ class _Replay:
     def _rerun(self, at: int) -> Content:
         step = self._steps[at]
         if step.software != SOFTWARE:
-            self._trace.warnings.append(f"It was made with {step.software}; this is {SOFTWARE}.")
+            self._trace.warnings.append(
+                f"It was made with {step.software}; this is {SOFTWARE}. "
+                "If the numbers differ, run this again with that release."
+            )
         if step.op == "read":
             return self._read(step)
         inputs = [self._input(*pair) for pair in zip(step.inputs, self._parents[at], strict=True)]
