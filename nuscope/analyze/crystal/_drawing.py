@@ -31,7 +31,8 @@ def log_backdrop(pattern: Dataset) -> Dataset:
     import cv2
 
     pattern = figures.plane_of(pattern)
-    values, step = pattern.array.astype(float), -(-max(pattern.shape) // 768)
+    values, step = pattern.array, -(-max(pattern.shape) // 768)
+    values = values.astype(np.result_type(values, np.float32), copy=False)
     values = cv2.dilate(values, np.ones((step, step), np.uint8))[::step, ::step]
     values = values - values.min()
     values = np.log1p(values / (np.median(values[::3, ::3]) + 1e-7 * values.max() + 1e-37))

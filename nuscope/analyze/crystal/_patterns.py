@@ -1,7 +1,7 @@
 """Measuring a diffraction pattern, for `radial_profile` and `lattice`."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from nuscope.model.result import Value
 
 _LEAST_SYMMETRY = 0.3
 _LEAST_EVENNESS = 3
+_LEAST_ROUNDNESS = 0.5
+# A spectrum's halves are mirror images, and Hann's window ties 1.94 bins together on each axis.
+_BINS_ALIKE = 2 * 1.94**2
 _CENTRE_ERROR_PX = 0.03
 _FRAME_SIDE_PX = 512
 
@@ -28,16 +31,20 @@ class Pattern:
     """A pattern's frame, and its lattice in pixels if it is a single crystal's.
 
     `lit` tells by (sector, radius) where no beam stop's shadow lies, if one was looked for.
+    `is_spectrum` says that it is the Fourier transform of an image.
     """
 
     lit: np.ndarray | None
     frame: rings.Frame
     spots: Lattice | None
+    is_spectrum: bool = False
 
     def profile(self, values: np.ndarray) -> tuple[rings.Profile, list[Ring]]:
         profile = rings.radial_average(values, self.frame, self.lit)
         if self.spots is not None:
             return profile, spot_rings(self.spots, self.frame.aspect)
+        if self.is_spectrum:
+            profile = replace(profile, error=math.sqrt(_BINS_ALIKE) * profile.error)
         least = 0 if self.lit is None else _LEAST_EVENNESS
         return profile, [ring for ring in find_rings(profile) if ring.evenness > least]
 
@@ -73,7 +80,20 @@ def find_pattern(
         return Pattern(None, rings.Frame((y, x), aspect, error=(error, error, 0, 0)), found[0])
     start = rings.Frame((rough[0], rough[1]), aspect)
     frame = centring.refine_frame(roots, start, move=centre is None)
-    return Pattern(rings.unrolled(roots, frame)[1].repeat(step, axis=1), frame.finer(step), None)
+    polar, lit = rings.unrolled(roots, frame)
+    if centre is None and _roundness(polar, lit) < _LEAST_ROUNDNESS:
+        raise Declined(
+            "The data vary more around their centre than away from it, so they show no rings.",
+            "For an image in real space, give its pixel size in nm with `calibrate`; for a "
+            "diffraction pattern, give `radial_profile` the centre.",
+        )
+    return Pattern(lit.repeat(step, axis=1), frame.finer(step), None)
+
+
+def _roundness(polar: np.ndarray, lit: np.ndarray) -> float:
+    """The share of the variance, by (sector, radius), that the radius alone explains."""
+    mean = (polar * lit).sum(axis=0) / np.maximum(lit.sum(axis=0), 1)
+    return 1 - float((polar - mean)[lit].var() / (polar[lit].var() + 1e-30))
 
 
 def _is_lattice_image(values: np.ndarray) -> bool:

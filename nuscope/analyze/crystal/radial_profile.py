@@ -42,7 +42,7 @@ def radial_profile(
         notes = ["This is an image in real space, so the profile is of its Fourier transform."]
     if centre is None and _is_centred(values):
         frame = Frame((plane.shape[0] // 2, plane.shape[1] // 2), step[0] / step[1])
-        found = _patterns.Pattern(None, frame, None)
+        found = _patterns.Pattern(None, frame, None, is_spectrum=True)
     else:
         found = _patterns.find_pattern(values, step[0] / step[1], centre)
     profile, rings = found.profile(values)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import nuscope
-from fixtures import crystals
+from fixtures import afm_scans, crystals
 from nuscope import analyze
 from nuscope.analyze import figures
 from nuscope.model.errors import Declined, InvalidArgument
@@ -101,6 +101,15 @@ def test_a_beam_alone_has_no_rings(dataset):
 def test_noise_has_no_centre(dataset):
     with pytest.raises(Declined, match="no centre"):
         analyze.radial_profile(dataset(crystals.noise(3), 0.1, "1/nm"))
+
+
+def test_an_image_of_islands_or_a_ramp_has_no_rings(dataset):
+    noise = np.random.default_rng(0).normal(size=(256, 256))
+    with pytest.raises(Declined, match="no rings|no centre"):
+        analyze.radial_profile(dataset(afm_scans.islands(2) + noise, 0.1, "1/nm"))
+    for seed in range(8):
+        ramp = np.random.default_rng(seed).normal(np.indices((160, 131)).sum(axis=0))
+        assert analyze.radial_profile(dataset(ramp, 0.1)).values["d"].value is None
 
 
 def test_real_gold_rings(corpus):

@@ -48,11 +48,22 @@ def image_lattice(image: np.ndarray, power: np.ndarray, *, bars: bool = False) -
     measured = refine_waves(image, rough.peaks[kept], flat_taper(rough.basis))
     lattice = replace(fit_lattice(rough.indices[kept], measured), explained=rough.explained)
     # Counting noise lies on the columns, so the errors of different reflections go together.
-    lattice = replace(lattice, doubts=_SHARED_NOISE * lattice.doubts)
+    shared = _shared_by_harmonics(lattice) if bars else _SHARED_NOISE
+    lattice = replace(lattice, doubts=shared * lattice.doubts)
     lattice = lattice.doubting(lattice.basis[None] * _LEAKAGE / spacing**4)
     if spacing >= 8:
         lattice = lattice.doubting(_distortion(image, lattice))
     return lattice.scaled(1 / np.array(image.shape))
+
+
+def _shared_by_harmonics(lattice: Lattice) -> float:
+    """By how much a grating's errors exceed those of independent peaks in even noise.
+
+    Rough edges shift all harmonics alike, so together they tell no more than the best one in each
+    direction; and all of that noise is in their phase, not half.
+    """
+    weights = (lattice.indices**2).sum(axis=1) / (lattice.peaks.error**2).sum(axis=1)
+    return float(np.sqrt(2 * weights.sum() / np.sort(weights)[-lattice.rank :].sum()))
 
 
 def crystal_box(image: np.ndarray, power: np.ndarray, waves: np.ndarray) -> Box | None:

@@ -51,9 +51,9 @@ def _opposite_pairs(
     tops = tops[_round(response, tops, max(round(size), 1)) & _apart(response, tops, centre, size)][
         :_MOST_SPOTS
     ]
-    at, height = _centres(_blobs(roots**2, size), tops), response[tuple(tops.T)].astype(float)
-    if len(at) < 2 * _LEAST_PAIRS:
+    if len(tops) < 2 * _LEAST_PAIRS:
         return None
+    at, height = _centres(_blobs(roots**2, size), tops), response[tuple(tops.T)].astype(float)
     misses = np.linalg.norm(at[:, None] + at - 2 * centre, axis=-1)
     mate = misses.argmin(axis=1)
     one = np.flatnonzero((misses.min(axis=1) < 3 + 2 * size) & (mate > np.arange(len(at))))
