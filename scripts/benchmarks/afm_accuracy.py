@@ -11,6 +11,7 @@ from fixtures.afm_scans import (
     fading_scars,
     flattened,
     grains,
+    grating_and_stripes,
     islands,
     rough,
     scanned,
@@ -35,6 +36,20 @@ def _recovered(name, cases):
     yield Row(f"{name}: within 0.3 nm", 100 * np.mean(np.array(errors) < 0.3), "%")
 
 
+def _gratings():
+    errors, named = [], []
+    for seed in range(3000, 3150):
+        true, stripes = grating_and_stripes(seed)
+        result = nuscope.analyze.afm_level(_scan(scanned(seed, true) + stripes))
+        errors.append(np.std(result.data.array - true))
+        named.append(bool(result.values["remaining"].value))
+    name, wrong = "gratings, stripes along the bars", np.array(errors) >= 0.3
+    yield Row(f"{name}, 150 scans: median RMS error", np.median(errors), "nm")
+    yield Row(f"{name}: largest", max(errors), "nm")
+    yield Row(f"{name}: within 0.3 nm", np.sum(~wrong), "")
+    yield Row(f"{name}: beyond it, with no fault named", np.sum(wrong & ~np.array(named)), "")
+
+
 def run(folder):
     discs = {seed: islands(seed, edge_px=(0, 0.8, 2)[seed % 3]) for seed in range(2000, 2120)}
     some = list(discs.items())[:30]
@@ -55,6 +70,7 @@ def run(folder):
         "terraces, with stripes",
         ((true, scanned(seed, true, FAULTS)) for seed, true in stairs.items()),
     )
+    yield from _gratings()
     clean = [
         nuscope.analyze.afm_level(_scan(scanned(seed, surface, []))).values["steps"].value
         for seed, true in some

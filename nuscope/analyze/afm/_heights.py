@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _LEAST_SIDE_PX = 16
+_MOST_SPAN = 1e14  # beyond it, powers leave single precision
 
 
 def is_height(signal: Dataset) -> bool:
@@ -22,8 +23,11 @@ def heights_of(scan: Dataset) -> np.ndarray:
     values = scan.array
     checks.require_side(values, _LEAST_SIDE_PX, "show a surface")
     checks.require_finite(values)
-    if values.min() == values.max():
+    span = float(values.max()) - float(values.min())
+    if not span:
         raise Declined(f"Every value of {scan.name!r} is the same.", "Choose another signal.")
+    if span > _MOST_SPAN:
+        raise Declined(f"The values span {span:.1g}.", "Rescale them to a usual range.")
     return values.astype(float)
 
 

@@ -20,7 +20,7 @@ def roughness(scan: Dataset) -> Result:
     further levelling or filter, so the scan's size and its pixel are the cut-offs. Intervals are
     from a jackknife over 16 tiles. The step height is the distance between two flat levels.
     """
-    from nuscope.analyze.afm.kernels.diagnosis import diagnose
+    from nuscope.analyze.afm.kernels.diagnosis import sure_faults
     from nuscope.analyze.afm.kernels.texture import height_parameters, step_height
 
     heights = heights_of(scan)
@@ -34,7 +34,7 @@ def roughness(scan: Dataset) -> Result:
     values["sz"] = Value(heights.max() - heights.min(), scan.unit)
     values.setdefault("step_height", Value(None, scan.unit))
     warnings = unit_warnings(scan)
-    if faults := [fault.name for fault in diagnose(heights).faults if not fault.doubtful]:
+    if faults := sure_faults(heights):
         warnings.append(
             f"These numbers include the scan's {', '.join(faults)}; run afm_level first."
         )

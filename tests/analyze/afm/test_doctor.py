@@ -10,12 +10,14 @@ from fixtures.afm_scans import (
     fading_scars,
     flattened,
     grains,
+    grating_and_stripes,
     islands,
     rough,
     scanned,
     terraces,
 )
-from nuscope.analyze import afm_diagnose, afm_level, figures, roughness
+from nuscope.analyze import afm_diagnose, afm_level, figures, grating, roughness
+from nuscope.instruments.connection import connect
 from nuscope.model.errors import Declined, MissingInput
 
 Y, X = np.mgrid[:256, :256]
@@ -92,6 +94,45 @@ def test_hum_that_starts_anew_in_each_row(scan):
     assert np.std(result.data.array - islands(1)) < 0.2
 
 
+@pytest.mark.parametrize("seed", [5, 15, 65, 88, 97, 129])
+def test_stripes_along_a_gratings_bars_do_not_tilt_it(scan, seed):
+    true, stripes = grating_and_stripes(seed)
+    result = afm_level(scan(scanned(seed, true) + stripes))
+    error = np.std(result.data.array - true)
+    assert error < 1.3 * stripes.std()
+    assert error < 0.3 or result.values["remaining"].value == ["stripes"]
+
+
+def test_the_flanks_of_a_fine_grating_are_not_terraces(scan):
+    true, stripes = grating_and_stripes(136)
+    assert np.std(afm_level(scan(scanned(136, true) + stripes)).data.array - true) < 1.5
+
+
+def test_bars_of_unequal_height_keep_it(scan):
+    true = ((X + 0.2 * Y) % 48 < 24) * (20 + 2 * ((X + 0.2 * Y) // 48))
+    assert np.std(afm_level(scan(scanned(1, true))).data.array - true) < 0.3
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_simulated_grating_has_no_stripes_and_its_own_pitch(tmp_path, seed):
+    settings = {"scan_size": "8 um", "scan_rate": "0.5 Hz"}
+    with connect("sim-afm", tmp_path, seed=seed + 2, speed=np.inf) as afm:
+        raw = nuscope.load(afm.run("image", {"settings": settings})["file"])
+    assert "destripe" not in afm_level(raw).values["steps"].value
+    low, high = grating(raw, 1000).values["scale_error_x"].ci95
+    assert -0.15 < low < 0 < high < 0.15
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_roughness_names_each_fault_of_a_large_scan(scan, fault):
+    assert fault in roughness(scan(scanned(1, islands(2, 512), [fault]))).warnings[0]
+
+
+def test_rows_that_are_each_level_give_no_numerical_warning(scan):
+    with np.errstate(divide="raise", invalid="raise"):
+        assert afm_diagnose(scan(1.0 * Y)).values["artefacts"].value == ["tilt"]
+
+
 def test_only_named_steps_are_applied(scan, dataset):
     heights = scanned(1, islands(1), ["tilt", "row_offsets"])
     result = afm_level(dataset(heights), steps=["plane"])
@@ -121,7 +162,9 @@ def test_roughness_and_step_height(scan):
     assert "afm_level" in roughness(scan(heights + X)).warnings[0]
 
 
-@pytest.mark.parametrize("heights", [np.ones((64, 64)), np.full((64, 64), np.nan), np.eye(4)])
+@pytest.mark.parametrize(
+    "heights", [np.ones((64, 64)), np.full((64, 64), np.nan), np.eye(4), 1e30 * np.eye(64)]
+)
 def test_declines(scan, heights):
     with pytest.raises(Declined):
         afm_level(scan(heights))

@@ -10,9 +10,10 @@ from nuscope.analyze.afm.kernels.ground import Ground, find_ground
 from nuscope.analyze.afm.kernels.heights import sample, single
 from nuscope.analyze.afm.kernels.scars import Scar, find_scars, without_scars
 from nuscope.analyze.afm.kernels.shapes import polynomial
-from nuscope.analyze.afm.kernels.stripes import MOST_WAVES, find_wave
+from nuscope.analyze.afm.kernels.stripes import MOST_WAVES, find_wave, rows_are_wavy
 
 _BLOCKS = 8
+_GLANCE_PX = 256
 _LEAST_SHARE = 0.2  # of the background's scatter
 _CHANCE = 18.0  # the variance ratio that a rough surface does not reach by itself
 _SPECIMEN_SHARE, _LOUDEST_HUM_NM = 0.8, 3.0
@@ -67,11 +68,25 @@ def diagnose(heights: np.ndarray, ground: Ground | None = None) -> Diagnosis:
         faults.insert(0, Fault("scars", height, any(fault.doubtful for fault in faults)))
     shape_faults, degree = _tilt_and_bow(surfaces, rest, ground, wander)
     faults += shape_faults
-    if wave := find_wave(rest, mask, _LEAST_SHARE * ground.scatter + floor):
+    if wave := find_wave(rest, mask, ground.steps, _LEAST_SHARE * ground.scatter + floor):
         share = wave.amplitude**2 / 2 / np.var(sample(rest))
-        doubtful = share > _SPECIMEN_SHARE and wave.amplitude > _LOUDEST_HUM_NM
-        faults.append(Fault("stripes", wave.amplitude, bool(doubtful)))
+        too_loud = share > _SPECIMEN_SHARE and wave.amplitude > _LOUDEST_HUM_NM
+        faults.append(Fault("stripes", wave.amplitude, wave.doubtful or bool(too_loud)))
     return Diagnosis(faults, degree, row_degree, scars, ground)
+
+
+def sure_faults(heights: np.ndarray) -> list[str]:
+    """The names of the faults that are not in doubt; quick for a large scan that has none.
+
+    Picking pixels, unlike merging them, keeps every fault's size. Only scars and short waves can
+    slip between them, so those are looked for in all.
+    """
+    heights = single(heights)
+    if (step := min(heights.shape) // _GLANCE_PX) > 1:
+        glance = heights[::step, ::step]
+        if not (diagnose(glance).faults or rows_are_wavy(heights) or find_scars(heights, 0)):
+            return []
+    return [fault.name for fault in diagnose(heights).faults if not fault.doubtful]
 
 
 def _row_fault(own: np.ndarray, levelled: np.ndarray, ground: Ground, degree: int) -> Fault | None:
@@ -125,13 +140,13 @@ def _tilt_and_bow(
 
 def stripes_of(flat: np.ndarray, ground: Ground, row_degree: int) -> np.ndarray:
     """The sum of the waves on the background of heights whose terraces are level."""
-    stripes = np.zeros_like(flat)
-    for _ in range(MOST_WAVES):
+    stripes, least = np.zeros_like(flat), _LEAST_SHARE * ground.scatter + ground.floor
+    for found in range(MOST_WAVES):
         rest = flat - stripes
         rest -= polynomial(rest, ground.mask, 3, row_degree)
         rest -= rows.row_shapes(rest, ground.mask, row_degree)
-        wave = find_wave(rest, ground.mask, _LEAST_SHARE * ground.scatter + ground.floor)
-        if wave is None:
+        wave = find_wave(rest, ground.mask, ground.steps, least)
+        if wave is None or (found and wave.doubtful):  # a doubtful first one was asked for
             break
         stripes += wave.pattern
     return stripes

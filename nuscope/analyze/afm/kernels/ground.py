@@ -5,16 +5,17 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from nuscope.analyze.afm.kernels import rows
+from nuscope.analyze.afm.kernels import bars, rows
 from nuscope.analyze.afm.kernels.heights import densest_level, sample
 from nuscope.analyze.afm.kernels.shapes import along_rows, powers, shared_terms
 from nuscope.analyze.afm.kernels.stripes import waves_in_slopes
 from nuscope.analyze.kernels.levels import least_squares, polynomial_basis, robust_sigma
 
 _LEAST_TERRACE = 0.02  # of the image
-_LEAST_REGION, _MOST_REGIONS = 0.004, 24
+_LEAST_REGION, _MANY_REGIONS, _MOST_REGIONS = 0.004, 12, 24
 _DEGREE, _MOST_REFITS = 3, 6
 _COARSE_PX = 24
+_WORSE_FIT = 2.5  # by which one level may fit worse than many, which take up part of any wave
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,7 @@ def find_ground(heights: np.ndarray, row_degree: int, floor: float) -> Ground:
     work = heights - waves_in_slopes(heights)
     work -= rows.chain(work, row_degree)
     steep = _steep(work, floor)
-    regions = _regions(steep)
-    rest, levels = _levelled(work, regions, row_degree)
+    regions, rest, levels = _levelled_regions(work, steep, row_degree)
     fitted = sample(rest)[sample(regions) > 0]
     scatter = max(densest_level(fitted)[1], floor)
     # Once more, without what is gently raised within a region.
@@ -61,6 +61,36 @@ def find_ground(heights: np.ndarray, row_degree: int, floor: float) -> Ground:
         if np.count_nonzero(mask) < 1.01 * before:
             break
     return Ground(mask, steps, scatter, floor)
+
+
+def _levelled_regions(
+    work: np.ndarray, steep: np.ndarray, row_degree: int
+) -> tuple[np.ndarray, ...]:
+    """The regions and what `_levelled` gives, with a grating's bars or floor as one if they fit.
+
+    With a level of its own for each bar, only the slope within the bars would tell the tilt, and
+    any wave or settling in step with them leans that.
+    """
+    regions = _regions(steep)
+    rest, levels = _levelled(work, regions, row_degree)
+    if regions.max() < 2:
+        return regions, rest, levels
+
+    def relief(heights: np.ndarray) -> float:
+        return float(sample(cv2.blur(heights * (regions > 0), (3, 3))).std())
+
+    found = bars.families(bars.neighbours(regions, steep, len(levels)), levels)
+    tried = [found, found[:1], found[1:]] if found else []
+    if regions.max() >= _MANY_REGIONS:  # they may be the flanks of one wavy surface
+        tried.append([np.arange(1, int(regions.max()) + 1)])
+    for groups in tried:
+        fewer = bars.joined(regions, groups)
+        left, shared = _levelled(work, fewer, row_degree)
+        # Narrow bars see so little of a wave that a staircase far higher than it fits it well.
+        staircase = min(levels[group].std() for group in groups) if groups is found else 0
+        if relief(left) < max(_WORSE_FIT * relief(rest), 0.1 * staircase):
+            return fewer, left, shared
+    return regions, rest, levels
 
 
 def _levelled(work: np.ndarray, regions: np.ndarray, row_degree: int) -> tuple[np.ndarray, ...]:

@@ -1,7 +1,7 @@
 """Stripes: one pure wave over the whole scan, as hum or vibration makes and a specimen does not."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -15,25 +15,51 @@ from nuscope.analyze.kernels.peaks import local_maxima
 MOST_WAVES = 3
 _PROMINENCE = 60.0
 _LEAST_CYCLES = 4
+_IN_STEP = 1.0  # cycles across the scan, from a harmonic of the bars
+_LEAST_SEEN = 0.5  # through narrower slits, a wave looks like those a harmonic away
 _KIN = 0.004  # the power, beside the main wave's, at which another one counts
 
 
 @dataclass(frozen=True)
 class Wave:
-    """`pattern` is the wave itself. A plane wave has so many `cycles` across the scan (y, x)."""
+    """`pattern` is the wave itself. A plane wave has so many `cycles` across the scan (y, x).
+
+    A `doubtful` one may be the shape of a grating's bars.
+    """
 
     amplitude: float
     pattern: np.ndarray
     cycles: np.ndarray | None = None
+    doubtful: bool = False
 
 
-def find_wave(rest: np.ndarray, mask: np.ndarray, least: float) -> Wave | None:
-    """The strongest wave of at least this amplitude in levelled heights, unless a pattern's."""
+def find_wave(rest: np.ndarray, mask: np.ndarray, steps: np.ndarray, least: float) -> Wave | None:
+    """The strongest wave of at least this amplitude in levelled heights, unless a pattern's.
+
+    `steps` are the terraces that were taken from the heights.
+    """
     values = rest * mask
     for wave in _waves(values, mask, least):
-        if _is_everywhere(values, mask, wave) and not _is_the_specimens(rest, mask, wave):
+        everywhere = _is_everywhere(values, mask, wave)
+        if everywhere and not _is_the_specimens(rest, mask, wave):
             return wave
+        if (miss := _from_harmonics(rest + steps, wave)) is not None:
+            sure = everywhere and miss > _IN_STEP and mask.mean() > _LEAST_SEEN
+            return replace(wave, doubtful=not sure)
     return None
+
+
+def _from_harmonics(heights: np.ndarray, wave: Wave) -> float | None:
+    """How far a plane wave is from those of the bars, in cycles; None but on a line grating."""
+    if wave.cycles is None:
+        return None
+    bars = _plane_wave(heights - heights.mean(), np.ones(heights.shape, bool), wave.amplitude)
+    if bars is None or bars.cycles is None:
+        return None
+    if bars.amplitude < max(3 * wave.amplitude, float(sample(heights).std())):
+        return None
+    order = np.rint(wave.cycles @ bars.cycles / (bars.cycles @ bars.cycles))
+    return float(np.hypot(*(wave.cycles - order * bars.cycles)))
 
 
 def _waves(values: np.ndarray, mask: np.ndarray, least: float) -> Iterator[Wave]:
@@ -45,8 +71,7 @@ def waves_in_slopes(heights: np.ndarray) -> np.ndarray | float:
     """A first guess of the stripes that are steep enough to hide edges. It needs no background."""
     waves: np.ndarray | float = 0.0
     for _ in range(MOST_WAVES):
-        # A few rows tell quickly whether all are worth a look.
-        if _row_frequency(_gentle_slopes(_few_rows(heights - waves))[0]) is None:
+        if not rows_are_wavy(heights - waves):
             break
         slopes, gentle = _gentle_slopes(heights - waves)
         spread = robust_sigma(sample(slopes)[sample(gentle)])
@@ -58,6 +83,11 @@ def waves_in_slopes(heights: np.ndarray) -> np.ndarray | float:
         else:
             break
     return waves
+
+
+def rows_are_wavy(heights: np.ndarray) -> bool:
+    """A few rows tell quickly whether all are worth a look."""
+    return _row_frequency(_gentle_slopes(_few_rows(heights))[0]) is not None
 
 
 def _few_rows(values: np.ndarray) -> np.ndarray:
@@ -82,7 +112,7 @@ def _prominent(power: np.ndarray, least: float) -> np.ndarray:
     cycles = cycles[(np.hypot(*cycles.T) >= _LEAST_CYCLES) & (cycles[:, 1] > 0)]
     y, x = ((cycles + centre)[..., None] + np.arange(-6, 7)).transpose(1, 0, 2)
     around = power[y[:, :, None] % len(power), x[:, None] % power.shape[1]]
-    usual = np.exp(np.log(around + 1e-9 * power.max()).mean(axis=(1, 2)))
+    usual = np.exp(np.log(around.astype(float) + 1e-9 * float(power.max())).mean(axis=(1, 2)))
     return cycles[around[:, 6, 6] > _PROMINENCE * usual]
 
 
@@ -132,10 +162,10 @@ def _row_frequency(values: np.ndarray) -> float | None:
     """That of the clearest narrow peak in the mean spectrum of these rows, in cycles a pixel."""
     width = values.shape[1]
     power = (np.abs(np.fft.rfft(values * taper(width), 4 * width)) ** 2).mean(axis=0, dtype=float)
-    around = np.exp(cv2.blur(np.log(power[:, None] + 1e-300), (1, 81)))[:, 0]
     first = 4 * _LEAST_CYCLES
-    if len(power) <= first + 2:
+    if len(power) <= first + 2 or not power.any():
         return None
+    around = np.exp(cv2.blur(np.log(power[:, None] + 1e-14 * power.max()), (1, 81)))[:, 0]
     at = first + int(np.argmax((power / around)[first:-1]))
     if power[at] < 4 * around[at]:
         return None

@@ -18,23 +18,17 @@ def _tiles(heights: np.ndarray) -> list[np.ndarray]:
 
 def height_parameters(heights: np.ndarray) -> dict[str, Estimate]:
     """Sa, Sq, Ssk and Sku (not excess) about the mean; intervals by a jackknife over 16 tiles."""
-    rest = heights - heights.mean()
-    sums = np.array(
-        [
-            [
-                tile.size,
-                np.abs(tile).sum(),
-                tile.sum(),
-                (square := tile * tile).sum(),
-                (square * tile).sum(),
-                (square * square).sum(),
-            ]
-            for tile in _tiles(rest)
-        ]
-    )
+    mean = heights.mean()
+    sums = np.array([_sums((tile - mean).ravel()) for tile in _tiles(heights)])
     whole, partial = _parameters(sums.sum(axis=0)), _parameters((sums.sum(axis=0) - sums).T)
     spread = student_95(len(sums) - 1) * np.sqrt(len(sums) - 1)
     return {name: (float(whole[name]), spread * float(np.std(partial[name]))) for name in whole}
+
+
+def _sums(rest: np.ndarray) -> list[float]:
+    """The count, and the sums of the sizes and of the first four powers."""
+    square = rest * rest
+    return [rest.size, np.abs(rest).sum(), rest.sum(), square.sum(), square @ rest, square @ square]
 
 
 def _parameters(sums: np.ndarray) -> dict[str, np.ndarray]:
