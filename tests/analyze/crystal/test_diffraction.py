@@ -105,7 +105,7 @@ def test_noise_has_no_centre(dataset):
 
 def test_an_image_of_islands_or_a_ramp_has_no_rings(dataset):
     noise = np.random.default_rng(0).normal(size=(256, 256))
-    with pytest.raises(Declined, match="no rings|no centre"):
+    with pytest.raises(Declined, match=r"no rings|no centre"):
         analyze.radial_profile(dataset(afm_scans.islands(2) + noise, 0.1, "1/nm"))
     for seed in range(8):
         ramp = np.random.default_rng(seed).normal(np.indices((160, 131)).sum(axis=0))

@@ -28,7 +28,8 @@ def height_parameters(heights: np.ndarray) -> dict[str, Estimate]:
 def _sums(rest: np.ndarray) -> list[float]:
     """The count, and the sums of the sizes and of the first four powers."""
     square = rest * rest
-    return [rest.size, np.abs(rest).sum(), rest.sum(), square.sum(), square @ rest, square @ square]
+    higher = (np.einsum("i,i", square, other) for other in (rest, square))  # no threads to wake
+    return [rest.size, np.abs(rest).sum(), rest.sum(), square.sum(), *higher]
 
 
 def _parameters(sums: np.ndarray) -> dict[str, np.ndarray]:

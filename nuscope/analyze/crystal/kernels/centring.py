@@ -88,7 +88,10 @@ def refine_frame(roots: np.ndarray, frame: Frame, *, move: bool = True) -> Frame
     moves = np.array(np.broadcast_arrays(*shifts, *stretches), np.float32)
     moves[:2] *= move
     roots, unit = cv2.GaussianBlur(roots, (0, 0), max(0.7, radii / 400)), max(radii / 256, 1)
+    settled = 0.0
     for blur in np.array([4, 4, 2.5, 2.5, 1.5, 1.5, 1, 1]) * unit:
+        if blur == settled:
+            continue
         polar, seen = unrolled(roots, frame, radii)
         detail = cv2.GaussianBlur(polar, (0, 1), blur) - cv2.GaussianBlur(polar, (0, 1), 3 * blur)
         seen = cv2.erode(seen.astype(np.uint8), np.ones((1, 2 * int(2 * blur) + 1), np.uint8))
@@ -107,6 +110,8 @@ def refine_frame(roots: np.ndarray, frame: Frame, *, move: bool = True) -> Frame
         y, x, p, q = np.r_[frame.centre, frame.stretch] + step
         error = 1.3 * math.sqrt(ARCS) * pulls.std(axis=1, ddof=1)
         frame = Frame((y, x), frame.aspect, (p, q), tuple(error))
+        if np.abs(step * (1, 1, radii, radii)).max() < 0.05 * blur:
+            settled = blur
     if math.hypot(*frame.stretch) < 3 * max(frame.error[2:]) or math.hypot(*frame.stretch) > 0.1:
         return Frame(frame.centre, frame.aspect, error=frame.error)
     return frame

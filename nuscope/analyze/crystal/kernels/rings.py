@@ -112,8 +112,10 @@ def radial_average(pattern: np.ndarray, frame: Frame, lit: np.ndarray | None = N
     if lit is not None:
         sums[:, ~lit[:, np.minimum(np.arange(radii), lit.shape[1] - 1)]] = 0
     # Opposite arcs go together, so that spots come and go in pairs.
-    arc = np.arange(_SECTORS) % (_SECTORS // 2) * ARCS // (_SECTORS // 2)
-    by_arc = (np.eye(ARCS)[arc].T @ sums.reshape(3, _SECTORS, -1)).reshape(3, ARCS, radii, _PARTS)
+    half = _SECTORS // 2
+    starts = -(-np.arange(1, ARCS) * half // ARCS)
+    arcs = np.split(sums.reshape(3, 2, half, radii, _PARTS), starts, axis=2)
+    by_arc = np.stack([arc.sum(axis=(1, 2)) for arc in arcs], axis=1)
     count, total = _shared(by_arc[:2])
     pixels = count.sum(axis=0)
     filled = np.flatnonzero(pixels > 0.5)
