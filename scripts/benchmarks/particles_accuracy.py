@@ -7,7 +7,17 @@ import cv2
 import numpy as np
 
 import nuscope
-from fixtures.particles import LOOKS, SCENES, balls, discs, f1_score, instance_f1, rods, spheres
+from fixtures.particles import (
+    LOOKS,
+    SCENES,
+    balls,
+    discs,
+    f1_score,
+    instance_f1,
+    rods,
+    spheres,
+    two_populations,
+)
 from nuscope.analyze.sizing.kernels.segmentation import segment
 from scripts.benchmarks.harness import Row
 
@@ -82,6 +92,22 @@ def _rods():
     yield Row("mean error of the median diameter", 100 * np.mean(errors), "%")
 
 
+def _faint():
+    rng, scores, errors = np.random.default_rng(12), [], []
+    for seed in range(100, 130):
+        truth = two_populations(seed, rng.uniform(6, 18), rng.uniform(0.06, 0.3))
+        result = _measure(truth.image)
+        centres = np.c_[result.table["centroid_y_nm"], result.table["centroid_x_nm"]]
+        score = f1_score(truth, centres, result.table["eq_diameter_nm"])
+        if result.values["reliability"].value >= 0.85:
+            scores.append(score)
+            errors.append(result.values["d50"].value / np.median(truth.diameters) - 1)
+    yield Row("a faint population: scenes of 30 that are called reliable", len(scores), "")
+    yield Row("their least F1", min(scores), "")
+    yield Row("mean error of the median diameter", 100 * np.mean(errors), "%")
+    yield Row("the worst", 100 * max(errors, key=abs), "%")
+
+
 def _volumes():
     counts, errors = [], []
     for seed in range(10):
@@ -122,4 +148,5 @@ def run(folder):
     yield from _coverage()
     yield from _looks()
     yield from _rods()
+    yield from _faint()
     yield from _volumes()

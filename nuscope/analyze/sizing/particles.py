@@ -23,6 +23,7 @@ _LEAST_SIDE_PX = {2: 16, 3: 5}
 _MOST_ANISOTROPY = 16
 _MOST_VOXELS = 1 << 29
 _RELIABLE = 0.85
+_NEGLIGIBLE = 0.05  # of the particles
 _UNITLESS = ("aspect_ratio", "circularity", "solidity", "mean_intensity")
 
 Measured = tuple[Population, np.ndarray, dict[str, np.ndarray]]
@@ -53,13 +54,14 @@ def particles(
 ) -> Result:
     """Find particles in an image, a volume or a mask, and measure their sizes and shapes.
 
-    Particles were outlined at half their height above the background and parted at their necks.
-    In images that this did not plainly explain, a small network trained on simulated micrographs
-    found them. With the methods auto and network, the outlines of an image were then moved to the
-    edge of the blurred disc or sphere that best fitted the grey levels across them. Size quantiles
-    are by number, of the equivalent diameters of whole particles, with Miles–Lantuéjoul weights
-    for those lost at the border. Intervals cover sampling and the outline, but not the error of
-    the pixel size or particles that were missed.
+    Particles were outlined at half their height above the background and parted at their necks. In
+    images that this did not plainly explain, a small network trained on simulated micrographs found
+    them. With the methods auto and network, the outlines of an image were then moved to the edge of
+    the blurred disc or sphere that best fitted the grey levels across them. The ground between them
+    was then searched for a fainter population. Size quantiles are by number, of the equivalent
+    diameters of whole particles, with Miles–Lantuéjoul weights for those lost at the border.
+    Intervals cover sampling and the outline, but not the error of the pixel size or particles that
+    were missed.
     """
     step, unit = spacing(data.axes)
     _check_size(data, step, unit)
@@ -166,6 +168,9 @@ def _warnings(
         "No particles stand out from the background.": not some,
         "The segmentation is unreliable: particles may be missed, split or false. Check the "
         "outlines in the figure.": found.reliability is not None and found.reliability < _RELIABLE,
+        f"At least {found.missed} faint blobs between the particles could not be outlined. If they "
+        "are particles, the count is too low and the sizes too large; use more dose or "
+        "magnification.": found.missed > _NEGLIGIBLE * population.real.sum(),
         f"Only {whole} whole {counted} measured, too few for firm quantiles.": some and whole < 30,
         "The particles are under 6 pixels wide; magnify more for good sizes.": whole
         and np.median(diameters_px) < 6,

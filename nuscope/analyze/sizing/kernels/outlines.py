@@ -59,8 +59,16 @@ def half_height_outlines(scene: Scene) -> Outlines:
     texture = np.sqrt(np.maximum(power - plateau**2, 0))
     core = 1 - 3.5 * np.maximum(texture, scatter) / np.maximum(plateau, floor)
     share = values / np.where(real, plateau, np.inf).astype(np.float32)[owner]
+    mask = _painted(height.shape, where, share > level.astype(np.float32)[owner])
+    is_dim = real & (level * plateau < floor)
+    if is_dim.any():
+        # The floor, which the bright ones set, has cut these above their half height.
+        edges = np.zeros_like(height)
+        edges.ravel()[where] = (level * plateau * is_dim)[owner]
+        edges = cv2.dilate(edges, disc)
+        mask |= (edges > 0) & (height > edges) & ~candidates
     return Outlines(
-        _painted(height.shape, where, share > level.astype(np.float32)[owner]),
+        mask,
         _painted(height.shape, where, share > np.clip(core, 0.5, 0.8).astype(np.float32)[owner]),
     )
 

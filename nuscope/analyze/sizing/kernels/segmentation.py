@@ -9,6 +9,7 @@ import numpy as np
 from nuscope.analyze.kernels.levels import otsu_level
 from nuscope.analyze.sizing.kernels.consensus import agree, with_exact_outlines
 from nuscope.analyze.sizing.kernels.edges import move_to_edges
+from nuscope.analyze.sizing.kernels.faint import find_faint
 from nuscope.analyze.sizing.kernels.outlines import half_height_outlines
 from nuscope.analyze.sizing.kernels.plainness import Plainness, is_featureless, plainness
 from nuscope.analyze.sizing.kernels.scene import Scene, survey
@@ -26,13 +27,15 @@ _CONVINCING_SCORE, _CONVINCING_CLARITY = 0.95, 8.0
 class Segmentation:
     """`method` is the one that was used. Where they were measured, `clarity` is the particles'
     contrast over the noise, and `reliability` the F1 score to expect. `outline_error` is a
-    95 % bound of the error that all diameters may share, as a share of them."""
+    95 % bound of the error that all diameters may share, as a share of them.
+    `missed` counts fainter blobs that stand out but could not be outlined."""
 
     labels: np.ndarray
     method: str
     clarity: float | None = None
     reliability: float | None = None
     outline_error: float = 0.0
+    missed: int = 0
 
 
 def segment(
@@ -61,6 +64,7 @@ def segment(
         found = _outlined(values, survey(values, dark, least_noise), method, dark)
         if method != "half_height":
             found = replace(found, outline_error=move_to_edges(found.labels, values))
+        found = _with_faint(found, values, least_noise)
     labels = found.labels
     if not separate:
         labels = cv2.connectedComponents((labels > 0).view(np.uint8), connectivity=4)[1]
@@ -100,6 +104,26 @@ def _outlined(values: np.ndarray, scene: Scene, method: str, dark: bool | None) 
     sure = plain.typical & is_fair
     labels = with_exact_outlines(agreed.labels, labels, sure)
     return Segmentation(labels, "network", None, agreed.reliability)
+
+
+def _with_faint(found: Segmentation, values: np.ndarray, least_noise: float) -> Segmentation:
+    """With the fainter population, if there is one; what cannot be sized costs reliability."""
+    labels, count = found.labels, int(found.labels.max())
+    if not count:
+        return found
+    faint = find_faint(values, labels, count, least_noise)
+    if faint.labels is not None:
+        labels = np.where((labels == 0) & (faint.labels > 0), faint.labels + count, labels)
+    if not faint.missed and faint.labels is None:
+        return found
+    sized = np.count_nonzero(np.bincount(labels.ravel())[1:])
+    return replace(
+        found,
+        labels=labels,
+        reliability=(found.reliability or 0.0) * 2 * sized / (2 * sized + faint.missed),
+        outline_error=max(found.outline_error, faint.outline_error),
+        missed=faint.missed,
+    )
 
 
 def _suffices(plain: Plainness, pixels: int) -> bool:
