@@ -77,3 +77,30 @@ def batch_half_width(means: np.ndarray, sizes: np.ndarray, batches: int = 12) ->
     if alike and len(weights) >= 6:
         return max(half, batch_half_width(means, sizes, len(weights) // 2))
     return half
+
+
+def field_mean(image: np.ndarray, waves: int = 5) -> tuple[float, float, float]:
+    """The mean of an image's finite pixels, which neighbours may share errors in, and its interval.
+
+    The longest cosine waves across the field scatter as its mean does. A field of a few bright
+    features that has too few of them also looks too even, so the skewed side reaches further.
+    """
+    valid = np.isfinite(image)
+    mean, count = float(image[valid].mean()), int(valid.sum())
+    rest, waves = np.where(valid, image - mean, 0), min(waves, count - 1)
+    if waves < 1:
+        return mean, math.nan, math.nan
+    orders = [np.arange(min(size, waves + 1)) for size in image.shape]
+    down, across = (
+        np.cos(np.pi * np.outer(order, np.arange(size) + 0.5) / size)
+        * np.sqrt(1 + np.sign(order))[:, None]
+        for order, size in zip(orders, image.shape, strict=True)
+    )
+    amplitudes = down @ rest @ across.T / count
+    frequencies = np.hypot(orders[0][:, None] / image.shape[0], orders[1] / image.shape[1])
+    longest = np.argsort(frequencies, axis=None, kind="stable")[1 : waves + 1]
+    error, factor = math.sqrt(np.mean(amplitudes.ravel()[longest] ** 2)), student_95(waves)
+    variance = float(np.sum(rest**2)) / count
+    skew = float(np.sum(rest**2 * rest)) / count * error / variance**2 if variance else 0.0
+    lean = float(np.clip(skew * (2 * factor**2 + 1) / 6, -factor, factor))  # Cornish–Fisher
+    return mean, mean - error * (factor - min(lean, 0)), mean + error * (factor + max(lean, 0))

@@ -36,7 +36,7 @@ class Survey:
     def needed_disc(self) -> "Disc":
         if self.disc is None:
             raise Declined(
-                "The mean pattern shows no bright-field disc.",
+                "The mean pattern shows no bright-field disc that lies whole on the detector.",
                 "Check that the last two axes are the detector's, and that the beam is on it. "
                 "`virtual_image` needs no disc if it is given center_px and radii.",
             )

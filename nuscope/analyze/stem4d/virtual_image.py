@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import numpy as np
 
 from nuscope.analyze import figures
-from nuscope.analyze.kernels.intervals import batch_half_width
+from nuscope.analyze.kernels.intervals import field_mean
 from nuscope.analyze.operation import Param, operation
 from nuscope.analyze.parameters import Voltage
 from nuscope.analyze.stem4d._scan import Convergence, mrad_per_px, survey, weighted_sums
@@ -75,9 +75,9 @@ def virtual_image(
         raise Declined("Every pattern holds NaNs on this detector.", "Choose other radii.")
     if not valid.all():
         warnings.append(f"{np.sum(~valid)} patterns hold NaNs, and are NaN in the image.")
-    mean, error = image[valid].mean(), batch_half_width(image[valid], np.ones(valid.sum()))
+    mean, low, high = field_mean(image)
     values = {
-        "mean": Value.within(mean, error, scan.unit),
+        "mean": Value(mean, scan.unit, (low, high)),
         "center_y": Value(centre[0], "px"),
         "center_x": Value(centre[1], "px"),
         "disc_radius": Value(seen.disc and seen.disc.radius, "px"),

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import ndimage
 
 from fixtures.stem4d import scan
 from nuscope import Dataset, load
@@ -95,9 +96,34 @@ def test_patterns_without_a_beam_are_declined(dataset, operation, level):
         operation(dataset(counts, 1, UNITS, NAMES))
 
 
-@pytest.mark.parametrize(
-    ("name", "centre"), [("test1.blo", (72, 73)), ("001_4x2_6bit.mib", (113, 27))]
-)
-def test_a_saturated_beam_is_found_on_its_halo(corpus, name, centre):
-    values = virtual_image(load(corpus / "readers/rosettasciio" / name)).values
-    assert (values["center_y"].value, values["center_x"].value) == pytest.approx(centre, abs=3)
+def test_a_saturated_beam_is_found_on_its_halo(corpus):
+    values = virtual_image(load(corpus / "readers/rosettasciio/test1.blo")).values
+    assert (values["center_y"].value, values["center_x"].value) == pytest.approx((72, 73), abs=3)
+
+
+def test_a_glare_at_the_detectors_edge_is_no_disc(corpus):
+    with pytest.raises(Declined, match="whole on the detector"):
+        virtual_image(load(corpus / "readers/rosettasciio/001_4x2_6bit.mib"))
+
+
+def test_a_disc_may_touch_the_detectors_edge_but_not_cross_it(dataset):
+    y, x = np.indices((48, 48))
+    touching, cut = (
+        dataset(np.tile(100 * (np.hypot(y - 24, x - at) < 12), (4, 4, 1, 1)), 1, UNITS, NAMES)
+        for at in (11.5, 7)
+    )
+    assert virtual_image(touching).values["center_x"].value == pytest.approx(11.5, abs=0.1)
+    with pytest.raises(Declined, match="whole on the detector"):
+        virtual_image(cut)
+    by_hand = virtual_image(cut, center_px=(24, 7), outer_px=5)
+    assert by_hand.values["disc_radius"].value is None and by_hand.values["mean"].value == 8100
+
+
+def test_the_interval_of_the_mean_holds_on_a_field_of_few_atoms(dataset):
+    rng, covered = np.random.default_rng(8), []
+    for _ in range(200):
+        atoms = ndimage.gaussian_filter(1.0 * (rng.random((64, 64)) < 0.012), 3)[16:48, 16:48]
+        patterns = dataset(np.tile(atoms[..., None, None], (3, 3)), 1, UNITS, NAMES)
+        low, high = virtual_image(patterns, outer_px=0.5).values["mean"].ci95
+        covered.append(low < 0.012 < high)
+    assert np.mean(covered) > 0.9

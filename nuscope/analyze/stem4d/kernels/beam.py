@@ -9,6 +9,7 @@ import numpy as np
 from nuscope.analyze.kernels.levels import in_order, median, quantiles
 
 _LEAST_CONTRAST, _LEAST_SOLIDITY = 0.4, 0.88
+_MOST_CUT = 0.05  # of the radius
 _RING = [(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if y or x]
 
 
@@ -46,7 +47,7 @@ def spread_over_neighbours(weights: np.ndarray, hot: np.ndarray) -> np.ndarray:
 
 
 def find_disc(mean: np.ndarray) -> Disc | None:
-    """The disc of the direct beam; None if nothing round stands out.
+    """The disc of the direct beam; None if nothing round stands out, or the detector cuts it.
 
     It is sought at half its height, and then higher up: a saturated beam sits on its halo.
     """
@@ -61,8 +62,15 @@ def find_disc(mean: np.ndarray) -> Disc | None:
         strongest = np.bincount(pieces.ravel(), ((smooth - floor) * bright).ravel()).argmax()
         core = (pieces == strongest).view(np.uint8)
         if strongest and _is_convex(core) and (disc := _outlined(mean, core)):
-            return disc
+            return None if _is_cut(core, disc.radius) else disc
     return None
+
+
+def _is_cut(core: np.ndarray, radius: float) -> bool:
+    """Whether the detector's edge takes so much that the centre and radius are not the beam's."""
+    chord = max(np.count_nonzero(side) for side in (core[0], core[-1], core[:, 0], core[:, -1]))
+    depth = radius - math.sqrt(max(radius**2 - chord**2 / 4, 0))
+    return depth > 1 + _MOST_CUT * radius
 
 
 def _is_convex(core: np.ndarray) -> bool:
