@@ -15,6 +15,7 @@ _SCENES = {
     "texture": textured_series,
     **{f"texture with {flaw}": partial(textured_series, flaw=flaw) for flaw in FLAWS},
     "coarse texture": partial(textured_series, grain=12),
+    "coarse texture at 3,000 counts": partial(textured_series, grain=12, counts=3000),
 }
 
 

@@ -104,6 +104,10 @@ def _errors(matches: Sequence[Match], by_pixel: Sequence[np.ndarray]) -> np.ndar
     return pixelwise * np.maximum(_SMOOTHED_NOISE * ratios, 1)
 
 
+def aligned_mean(frames: Array, shifts: np.ndarray) -> np.ndarray:
+    return _piled(frames, shifts).mean()
+
+
 def _piled(frames: Array, shifts: np.ndarray) -> _Pile:
     pile = _Pile(frames.shape[1:])
     aligned = ordered_map(lambda at: shifted(frames[at], -shifts[at]), range(len(frames)))
@@ -147,7 +151,7 @@ def _against_the_others(
         if with_errors and match.strength:
             residual = aligned - others
             residual = (residual - np.average(residual, weights=window)) * window
-            return match, _shift_error(residual, reference, weights)
+            return match, _shift_error(residual, weights * reference, others, window)
         return match, match.error
 
     for at, compared in enumerate(ordered_map(compare, range(len(frames)))):
@@ -155,16 +159,26 @@ def _against_the_others(
         yield compared
 
 
-def _shift_error(residual: np.ndarray, reference: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _shift_error(
+    residual: np.ndarray, template: np.ndarray, scene: np.ndarray, window: np.ndarray
+) -> np.ndarray:
     """Standard errors (y, x) from the noise at each pixel, since shot noise is not even.
 
-    `residual` is the frame less the reference, under the window; `reference` is a spectrum.
+    `residual` is the frame less the reference, under the window; `template` is the weighted
+    spectrum that it was matched with.
     """
     shape = residual.shape
     waves = 2j * np.pi * fft.fftfreq(shape[0])[:, None], 2j * np.pi * fft.rfftfreq(shape[1])
-    filtered, slopes = (
-        np.array([fft.irfft2(k.astype(part.dtype) * part, shape).ravel() for k in waves], float)
-        for part in (weights * reference, reference)
+    filtered = np.array(
+        [fft.irfft2(k.astype(template.dtype) * template, shape).ravel() for k in waves], float
     )
+    # The scene moves under a window that stays, so the window's own slopes fix nothing.
+    slopes = np.array([(window * _slope(scene, axis)).ravel() for axis in (0, 1)], float)
     pulls = np.linalg.pinv(filtered @ slopes.T) @ filtered
     return _SMOOTHED_NOISE * np.sqrt(pulls**2 @ residual.ravel().astype(float) ** 2)
+
+
+def _slope(image: np.ndarray, axis: int) -> np.ndarray:
+    """By central differences of the sixth order, which hold for fine lattices too."""
+    taps = np.array([-1, 9, -45, 0, 45, -9, 1], np.float32) / 60
+    return cv2.filter2D(image, -1, np.expand_dims(taps, 1 - axis), borderType=cv2.BORDER_REPLICATE)

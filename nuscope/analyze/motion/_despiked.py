@@ -10,9 +10,10 @@ from nuscope.model.arrays import Array
 
 @dataclass
 class Despiked:
-    """A series in float32, a frame at a time, without spikes."""
+    """A series in float32, a frame at a time, without spikes and less any `ramp`."""
 
     frames: Array
+    ramp: np.ndarray | float = 0.0
     _spikes: dict[int, tuple[tuple[np.ndarray, ...], np.ndarray]] = field(default_factory=dict)
     dtype = np.dtype(np.float32)
 
@@ -31,4 +32,5 @@ class Despiked:
             self._spikes[at] = spikes(frame)
         where, levels = self._spikes[at]
         frame[where] = levels
+        frame -= self.ramp
         return frame

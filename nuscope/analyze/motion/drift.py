@@ -1,5 +1,6 @@
 """The operation `drift`."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
@@ -32,23 +33,33 @@ def drift(
 ) -> Result:
     """Measure each frame's shift from the first, the drift rate, and the aligned sum.
 
-    Single pixels that stood far out were given their neighbours' level. Each frame was
-    cross-correlated with the mean of all the others, under Wiener weights, and the peak was
-    refined off the pixel grid. Of equally good peaks on a lattice, the one nearest the predicted
-    position was taken. The rate is the slope of a straight line through the shifts.
+    Single pixels that stood far out were given their neighbours' level, and a ramp was removed.
+    Each frame was cross-correlated with the mean of all the others, under Wiener weights, and the
+    peak was refined off the pixel grid. Of equally good peaks on a lattice, the one nearest the
+    predicted position was taken. The rate is the slope of a straight line through the shifts.
     """
-    from nuscope.analyze.kernels.tracking import track
+    from nuscope.analyze.kernels.tracking import aligned_mean, signal_weights, track
     from nuscope.analyze.motion._despiked import Despiked
+    from nuscope.analyze.motion._shading import ramp, share_features
 
     _check(series)
     frames = Despiked(series.data)
-    found = track(LazyArray(frames))
+    first = frames[0]
+    level = LazyArray(replace(frames, ramp=ramp(first)))
+    weights = signal_weights(level)
+    found = track(level, weights)
     lost = (found.strengths < _LEAST_STRENGTH) | (found.errors.max(axis=1) > _MOST_ERROR_PX)
     lost |= found.sharpness < _LEAST_SHARPNESS
     if lost[0] or lost.mean() > 0.25:
         raise Declined(
             f"{lost.sum()} of {len(lost)} frames share no features that fix both y and x.",
             "Use frames of one scene, the first included, with more dose or more contrast.",
+        )
+    total = aligned_mean(LazyArray(frames), found.shifts) * np.float32(len(lost))
+    if not share_features(first, (total - first) / (len(lost) - 1), weights):
+        raise Declined(
+            "The frames share only smooth shading, which cannot show drift.",
+            "Choose a field with features, or use more dose or more contrast.",
         )
     if (np.abs(found.shifts) > _MOST_TRAVEL * np.array(series.shape[1:])).any():
         raise Declined("The scene drifts out of the field.", "Crop the series to fewer frames.")
@@ -76,7 +87,6 @@ def drift(
             "The scene is periodic, so the shifts hold only if it moved less than half a period "
             "between frames."
         )
-    total = found.mean * np.float32(len(shifts))
     aligned = series.derive(total, series.axes[1:], name="aligned sum", unit=series.unit)
     return Result(values, table, aligned, warnings)
 

@@ -45,6 +45,33 @@ def test_declines(dataset, scene):
         drift(dataset(frames.get(scene, noise * np.nan), names=NAMES))
 
 
+@pytest.mark.parametrize("noise", [0, 0.1, 3])
+@pytest.mark.parametrize("shading", ["ramp", "vignette"])
+def test_shading_alone_is_declined(dataset, shading, noise):
+    y, x = np.indices((64, 50))
+    scene = 2.0 * y + x if shading == "ramp" else 500 * np.cos(np.hypot(y - 30, x - 20) / 50)
+    with pytest.raises(Declined):
+        drift(dataset(np.random.default_rng(2).normal(scene, noise, (7, 64, 50)), names=NAMES))
+
+
+def test_a_steep_ramp_neither_holds_the_frames_nor_leaves_the_sum(dataset):
+    truth, ramp = wander(5, 8), 5.0 * np.arange(128)
+    result = drift(dataset(textured_series(5, truth) + ramp, names=NAMES))
+    assert np.abs(np.c_[result.table["shift_y_nm"], result.table["shift_x_nm"]] - truth).max() < 0.2
+    assert np.polyfit(ramp, result.data.array.mean(axis=0), 1)[0] == pytest.approx(8, rel=0.03)
+
+
+def test_intervals_hold_on_a_coarse_scene(dataset):
+    ratios = []
+    for seed in range(40):
+        truth = wander(seed, 8)
+        table = drift(dataset(textured_series(seed, truth, 64, 6, 200), names=NAMES)).table
+        for axis, shifts in zip("yx", truth.T, strict=True):
+            errors = table[f"shift_{axis}_nm"] - shifts
+            ratios.extend(errors[1:] / table[f"shift_{axis}_ci95_nm"][1:])
+    assert np.mean(np.abs(ratios) < 1) > 0.92
+
+
 def test_a_still_scene_is_not_said_to_drift(dataset):
     rng = np.random.default_rng(0)
     scene = np.kron(rng.uniform(10, 40, (12, 12)), np.ones((4, 4)))
