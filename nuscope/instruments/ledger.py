@@ -68,6 +68,6 @@ def clear(file: Path) -> None:
 @contextmanager
 def _transaction(file: Path) -> Iterator[sqlite3.Connection]:
     file.parent.mkdir(parents=True, exist_ok=True)
-    with closing(sqlite3.connect(file, _BUSY_S)) as db, db:
+    with closing(sqlite3.connect(file, timeout=_BUSY_S)) as db, db:
         db.execute(_SCHEMA)
         yield db

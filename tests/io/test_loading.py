@@ -39,3 +39,11 @@ def test_rubbish_is_named(tmp_path, name):
 def test_dm_axes_with_different_units(corpus):
     image = nuscope.load(corpus / "readers/openNCEM/dmTest_float32_nonSquare_diffPixelSize.dm4")
     assert [axis.scale for axis in image.axes] == pytest.approx([0.2, 1.0])
+
+
+def test_a_colour_preview_is_not_the_main_image(tmp_path):
+    pixels = np.arange(48, dtype=np.uint16).reshape(6, 8)
+    with tifffile.TiffWriter(tmp_path / "a.tif") as tiff:
+        tiff.write(np.zeros((6, 8, 3), np.uint8), photometric="rgb", metadata=None)
+        tiff.write(pixels, metadata=None)
+    assert np.array_equal(nuscope.load(tmp_path / "a.tif").array, pixels)

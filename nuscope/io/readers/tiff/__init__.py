@@ -62,7 +62,7 @@ def _is_stack_of_series(series: list[Any]) -> bool:
 
 
 def _grey_size(series: Any) -> int:
-    return series.size // series.sizes.get("sample", 1)
+    return series.size // series.keyframe.samplesperpixel
 
 
 def _signals(
