@@ -13,7 +13,7 @@ class Despiked:
     """A series in float32, a frame at a time, without spikes and less any `ramp`."""
 
     frames: Array
-    ramp: np.ndarray | float = 0.0
+    ramp: np.ndarray | None = None
     _spikes: dict[int, tuple[tuple[np.ndarray, ...], np.ndarray]] = field(default_factory=dict)
     dtype = np.dtype(np.float32)
 
@@ -32,5 +32,7 @@ class Despiked:
             self._spikes[at] = spikes(frame)
         where, levels = self._spikes[at]
         frame[where] = levels
-        frame -= self.ramp
+        if self.ramp is not None:
+            frame -= self.ramp
+            frame -= frame.mean()  # a ramp that moves with the scene leaves each frame an offset
         return frame

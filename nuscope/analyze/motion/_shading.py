@@ -29,6 +29,12 @@ def ramp(image: np.ndarray) -> np.ndarray:
     return np.add.outer(down - down.mean(), across - across.mean(), dtype=np.float32)
 
 
+def steep_ramp(image: np.ndarray) -> np.ndarray | None:
+    """The `ramp`, if it outweighs all else; a lesser one may be of the scene's broad features."""
+    plane = ramp(image)
+    return plane if np.abs(plane).mean() > np.abs(image - plane - image.mean()).mean() else None
+
+
 def share_features(first: np.ndarray, second: np.ndarray, weights: np.ndarray) -> bool:
     """Whether two aligned images have more in common than smooth shading."""
     shading, window = _smooth_part(second), overlap_window(first.shape)

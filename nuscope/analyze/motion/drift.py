@@ -33,19 +33,19 @@ def drift(
 ) -> Result:
     """Measure each frame's shift from the first, the drift rate, and the aligned sum.
 
-    Single pixels that stood far out were given their neighbours' level, and a ramp was removed.
-    Each frame was cross-correlated with the mean of all the others, under Wiener weights, and the
-    peak was refined off the pixel grid. Of equally good peaks on a lattice, the one nearest the
-    predicted position was taken. The rate is the slope of a straight line through the shifts.
+    Single pixels that stood far out were given their neighbours' level, and a steep ramp was
+    removed. Each frame was cross-correlated with the mean of all the others, under Wiener weights,
+    and the peak was refined off the pixel grid. Of equally good peaks on a lattice, the one nearest
+    the predicted position was taken. The rate is the slope of a straight line through the shifts.
     """
     from nuscope.analyze.kernels.tracking import aligned_mean, signal_weights, track
     from nuscope.analyze.motion._despiked import Despiked
-    from nuscope.analyze.motion._shading import ramp, share_features
+    from nuscope.analyze.motion._shading import share_features, steep_ramp
 
     _check(series)
     frames = Despiked(series.data)
     first = frames[0]
-    level = LazyArray(replace(frames, ramp=ramp(first)))
+    level = LazyArray(replace(frames, ramp=steep_ramp(first)))
     weights = signal_weights(level)
     found = track(level, weights)
     lost = (found.strengths < _LEAST_STRENGTH) | (found.errors.max(axis=1) > _MOST_ERROR_PX)

@@ -54,9 +54,11 @@ def test_shading_alone_is_declined(dataset, shading, noise):
         drift(dataset(np.random.default_rng(2).normal(scene, noise, (7, 64, 50)), names=NAMES))
 
 
-def test_a_steep_ramp_neither_holds_the_frames_nor_leaves_the_sum(dataset):
+@pytest.mark.parametrize("moves", [False, True])
+def test_a_steep_ramp_neither_holds_the_frames_nor_leaves_the_sum(dataset, moves):
     truth, ramp = wander(5, 8), 5.0 * np.arange(128)
-    result = drift(dataset(textured_series(5, truth) + ramp, names=NAMES))
+    frames = textured_series(5, truth) + ramp - moves * 5 * truth[:, 1, None, None]
+    result = drift(dataset(frames, names=NAMES))
     assert np.abs(np.c_[result.table["shift_y_nm"], result.table["shift_x_nm"]] - truth).max() < 0.2
     assert np.polyfit(ramp, result.data.array.mean(axis=0), 1)[0] == pytest.approx(8, rel=0.03)
 
