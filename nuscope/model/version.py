@@ -1,3 +1,3 @@
 """The release number, which scripts/release.py sets."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
