@@ -44,13 +44,14 @@ def time_scripts(runs):
 
 def time_commands(runs):
     """Whole processes, so all are cold. The first is repeated, as it may have had to compile."""
-    setup = "import sys; from subprocess import DEVNULL, run"
+    # A pipe's end wakes the timer at once; without one it would look only every 50 ms.
+    setup = "import sys; from subprocess import PIPE, run"
     timings = []
     for run in runs:
         words = [str(command_beside(run.python)), *run.job]
         statement = (
             f"sys.exit(1) if run([word.replace({NEW!r}, str(repeat)) for word in {words!r}], "
-            f"timeout={LONGEST_S}, stdout=DEVNULL).returncode else None"
+            f"timeout={LONGEST_S}, stdout=PIPE).returncode else None"
         )
         timed = _timed(run, setup, statement, 1 if timings else 2)
         timings.append(timed if isinstance(timed, Failed) else replace(timed, setup=0))
