@@ -1,7 +1,9 @@
 """Where a batch's tasks run: in processes here, or on a Dask cluster."""
 
+import ctypes
 import multiprocessing
 import os
+import platform
 import signal
 import time
 from collections.abc import Callable, Iterator
@@ -20,6 +22,7 @@ from nuscope.workflows.tasks import Execute, Outcome, Task, perform
 
 _CONNECT_S = 15
 _POLL_S = 0.5
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,16 @@ def _start_worker(alone: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if not alone:
         use_one_core()
+    _keep_freed_memory()
     Thread(target=_follow_parent, daemon=True).start()
+
+
+def _keep_freed_memory() -> None:
+    """glibc returns each large array to the system, and every file would then pay for new pages."""
+    if platform.libc_ver()[0] == "glibc":
+        set_option = ctypes.CDLL(None).mallopt
+        set_option(_M_MMAP_THRESHOLD, 32 << 20)
+        set_option(_M_TRIM_THRESHOLD, 128 << 20)
 
 
 def _follow_parent() -> None:

@@ -22,6 +22,7 @@ _LEAST_AREA_PX = 15  # at half height; a smoothed hot pixel covers 10
 _FOOT, _SIGNIFICANT, _SIZEABLE = 3.5, 5.5, 7.0
 _LEAST_ROUND, _LEAST_OUTLINED = 0.55, 0.7  # shares of the blobs
 _DISTINCT_CROWD, _MOST_CROWD = 1.5, 2.5
+_SETTLED = 0.2
 _BINNINGS = (1, 2, 4, 8)
 _MARGIN_PX = 3
 _LEAST_CONTRAST = 0.02  # of the known particles'
@@ -138,6 +139,8 @@ def _levelled(
         # From the lower side, which particles do not reach.
         low, level = quantiles(in_order(height.ravel()[some]), (0.1587, 0.5)).tolist()
         noise = max(level - low, least_noise)
+        if np.abs(rise.ravel()[some]).mean() < _SETTLED * noise:
+            break
         calm = (height < level + 3 * noise).view(np.uint8)
         quiet = clear * cv2.erode(calm, np.ones((5, 5), np.uint8))
     return height, ground, noise
