@@ -13,6 +13,7 @@ EVERY_3, EVERY_2 = tilts.ANGLES, np.arange(-60, 61, 2.0)
 SERIES = {
     "object": (lambda rng: tilts.cluster(rng, 96), 96, EVERY_3, 7, 0.02),
     "small, noisy object": (lambda rng: tilts.cluster(rng, 64, 8), 64, EVERY_3, -3, 0.05),
+    "large object": (lambda rng: tilts.cluster(rng, 172), 172, np.arange(-60, 61, 1.5), 8, 0.01),
     "slab, distinct particles": (
         lambda rng: tilts.slab(rng, 128, 30, 0.005, hard=False),
         128,

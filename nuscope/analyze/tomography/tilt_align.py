@@ -44,12 +44,13 @@ def tilt_align(
     """Align a tilt series without fiducials, and find its tilt axis.
 
     After cross-correlation of neighbours, all shifts were fitted at once by the likelihood that
-    one specimen explains every projection. The axis of an isolated object was found from the
-    moments of its slices; that of a slab from how it foreshortens, and from the tracks of its
-    features where it has distinct ones. Shifts are in the recorded images, and are the smallest
-    that fit, since the specimen's own position is free. Their intervals are from how bands of
-    slices disagree. A tilt's confidence falls below 1 where the other tilts predict it badly. The
-    images were interpolated once, with the axis along y.
+    one specimen explains every projection. For an isolated object, errors that vary slowly with
+    tilt were corrected by its centres of mass, and the axis was found from the moments of its
+    slices. A slab's axis was found from how it foreshortens, and from the tracks of its features
+    where it has distinct ones. Shifts are in the recorded images, and are the smallest that fit,
+    since the specimen's own position is free. Their intervals are from how bands of slices
+    disagree. A tilt's confidence falls below 1 where the other tilts predict it badly. The images
+    were interpolated once, with the axis along y.
     """
     from nuscope.analyze.tomography.kernels.tilt_alignment import align, facing, shift_half_widths
 

@@ -23,6 +23,16 @@ def errors(result, shifts, axis_deg, kept=slice(None)):
     return tilts.shift_errors(found[kept], shifts[kept], ANGLES[kept], axis_deg)
 
 
+def test_a_wide_object_at_many_tilts_has_no_slow_error():
+    rng, angles = np.random.default_rng(5995), np.linspace(-60, 60, 87)
+    balls, shifts = tilts.cluster(rng, 172), rng.normal(0, 2, (len(angles), 2))
+    images = tilts.noisy(rng, tilts.project(balls, (172, 172), angles, shifts, 8), 0.01)
+    result = tilt_align(tilt_series(images, angles))
+    found = np.c_[result.table["shift_y_nm"], result.table["shift_x_nm"]]
+    low, high = result.values["axis_angle"].ci95
+    assert max(tilts.shift_errors(found, shifts, angles, 8)) < 0.1 and low < 8 < high
+
+
 def test_a_bright_field_object_with_one_spoilt_image(tmp_path):
     images, shifts = jittered(tilts.cluster(np.random.default_rng(0), 72), 72, -25)
     images[9] = np.random.default_rng(1).permutation(images[9].ravel()).reshape(72, 72)

@@ -25,6 +25,7 @@ _WORKING_SIDE = 384
 _COARSE_RAYS, _FINE_RAYS = 1200, 3600  # the cost grows with their cube
 _KEPT_ERROR, _DENSE_STEP = 0.3, math.radians(4.1)
 _LEAST_COLUMNS, _MOST_COLUMNS = 16, 72
+_LEAST_TILTS_FOR_TRENDS = 12
 
 
 def align(images: np.ndarray, tilts: np.ndarray, axis: float | None) -> tuple[Fit, Field]:
@@ -61,18 +62,41 @@ def shift_half_widths(fit: Fit, tilts: np.ndarray, lever_px: float) -> np.ndarra
 def _align_object(
     images: np.ndarray, tilts: np.ndarray, field: Field, pose: Pose, find_axis: bool
 ) -> tuple[Fit, Field]:
-    fit, error = Fit(pose, np.ones(len(tilts))), 0.0
+    fit = Fit(pose, np.ones(len(tilts)))
+
+    def with_axis(fit: Fit, reach_deg: float) -> Fit:
+        if not find_axis:
+            return fit
+        # Trials closer than the error would take a dip of the noise for the minimum.
+        reach = min(max(math.radians(reach_deg), 6 * fit.axis_error), math.radians(12))
+        pose, error = axis_by_moments(images, tilts, fit.pose, field, fit.confidence, reach)
+        return replace(fit, pose=pose, axis_error=error)
+
     for rays, reach_deg in ((_COARSE_RAYS, 12), (_COARSE_RAYS, 3), (_FINE_RAYS, 1)):
+        fit = with_axis(fit, reach_deg)
         pose = fit.pose
-        if find_axis:
-            # Trials closer than the error would take a dip of the noise for the minimum.
-            reach = min(max(math.radians(reach_deg), 6 * error), math.radians(12))
-            pose, error = axis_by_moments(images, tilts, pose, field, fit.confidence, reach)
         if rays == _COARSE_RAYS or fit.confidence.min() < 0.5:
             # Centres of mass undo the slow errors that a spoilt image or a wrong axis left.
             field, pose = object_field(images, pose) or (field, pose)
-        fit = refine(_samples(images, field, rays), tilts, Fit(pose, fit.confidence))
-    return replace(fit, axis_error=error), field
+        start = Fit(pose, fit.confidence, axis_error=fit.axis_error)
+        fit = refine(_samples(images, field, rays), tilts, start)
+    if fit.confidence.min() >= 0.5 and (centred := object_field(images, fit.pose)):
+        fit = replace(fit, pose=_slowly_towards(fit.pose, centred[1], tilts))
+    return with_axis(fit, 1), field
+
+
+def _slowly_towards(matched: Pose, centred: Pose, tilts: np.ndarray) -> Pose:
+    """Matching on few samples hardly sees errors across the axis that vary slowly with tilt.
+    Centres of mass do, so they correct those, as far as they stand above their own scatter."""
+    if len(tilts) < _LEAST_TILTS_FOR_TRENDS:
+        return matched
+    gaps = ((centred.shifts - matched.shifts) @ matched.turn)[:, 1]
+    free = np.column_stack([np.cos(tilts), np.sin(tilts)])  # the specimen's own position
+    modes = np.linalg.qr(np.column_stack([free, np.vander(tilts, 2)]))[0]
+    amounts = modes.T @ gaps
+    scatter = np.sum((gaps - modes @ amounts) ** 2) / (len(gaps) - len(amounts))
+    kept = amounts * np.clip(1 - 4 * scatter / (amounts**2 + 1e-30), 0, 1)
+    return matched.moved(0.0, modes[:, 2:] @ kept[2:])
 
 
 def _align_slab(
