@@ -38,9 +38,9 @@ def drift(
     and the peak was refined off the pixel grid. Of equally good peaks on a lattice, the one nearest
     the predicted position was taken. The rate is the slope of a straight line through the shifts.
     """
+    from nuscope.analyze.kernels.shading import share_features, steep_ramp
     from nuscope.analyze.kernels.tracking import aligned_mean, signal_weights, track
     from nuscope.analyze.motion._despiked import Despiked
-    from nuscope.analyze.motion._shading import share_features, steep_ramp
 
     _check(series)
     frames = Despiked(series.data)

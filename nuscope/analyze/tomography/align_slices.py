@@ -128,9 +128,13 @@ def _by_neighbours(slices: Array) -> tuple[np.ndarray, np.ndarray, list[str]]:
         return _volumes.grey(plane[y, x])
 
     some = {max(z, 1) for z in _volumes.spread_slices(slices, 6)}
-    weights = tracking.pair_weights(
-        [(middle(slices[z - 1]), middle(slices[z])) for z in sorted(some)]
-    )
+    pairs = [(middle(slices[z - 1]), middle(slices[z])) for z in sorted(some)]
+    weights = tracking.pair_weights(pairs)
+    if not any(tracking.has_features(*pair, weights) for pair in pairs):
+        raise Declined(
+            "Neighbouring slices have nothing in common, or only smooth shading.",
+            "Check their order, or name a reference region with features that stay.",
+        )
     shifts, found = np.zeros((len(slices), 2)), np.ones(len(slices), bool)
     matches = tracking.pair_matches(map(middle, each_frame(slices)), weights)
     for z, match in enumerate(matches, 1):

@@ -56,6 +56,14 @@ def test_unrelated_slices_are_declined():
         analyze.align_slices(calibrated(np.random.default_rng(0).random((8, 64, 64))))
 
 
+def test_slices_that_share_only_shading_are_declined():
+    y, x = np.mgrid[:256, :256]
+    for shading in (50 + 0.2 * x + 0.1 * y, 100 - ((x - 128) ** 2 + (y - 100) ** 2) / 800):
+        slices = np.random.default_rng(0).poisson(shading, (10, 256, 256))
+        with pytest.raises(Declined, match="only smooth shading"):
+            analyze.align_slices(calibrated(slices))
+
+
 def test_curtains_go_and_the_specimen_stays(clean):
     stripes = np.random.default_rng(3).normal(0, 15, 192)
     assert rms(analyze.destripe(calibrated(clean + stripes)).data.array - clean) < 3.5

@@ -14,6 +14,7 @@ from nuscope.analyze.kernels.registration import (
     shifted,
     spectrum,
 )
+from nuscope.analyze.kernels.shading import share_features
 from nuscope.model.threads import ordered_map
 
 LEAST_STRENGTH = 6.0
@@ -49,6 +50,12 @@ def pair_weights(pairs: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
     by_ring = coherence / (1 - coherence**2) / (density + 1e-4 * density.max())
     weights = np.interp(radius, np.arange(len(by_ring)), by_ring / by_ring.max())
     return (weights * uncurtained * band_pass(shape, 0.5)).astype(np.float32)
+
+
+def has_features(first: np.ndarray, second: np.ndarray, weights: np.ndarray) -> bool:
+    """Whether two slices share more than smooth shading, which matches itself at any shift."""
+    shift = measure_shift(first, second, weights=weights).shift
+    return share_features(first, shifted(second, -shift), weights)
 
 
 def pair_matches(slices: Iterable[np.ndarray], weights: np.ndarray) -> Iterator[Match]:
