@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nuscope.analyze.kernels.jit import kernel
+from nuscope.model.jit import kernel
 
 STEP_S = 50e-6
 _SLEW_NM_PER_S = 16e3

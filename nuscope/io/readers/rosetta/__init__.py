@@ -37,6 +37,8 @@ def read(path: Path) -> Contents:
     assert known is not None and known.plugin is not None
     completeness.require_whole(path)
     plan = files.plan(path, known.plugin)
+    if plan.compiles:
+        import_module("nuscope.model.jit")
     with warnings.catch_warnings(action="ignore"):
         reader = partial(
             import_module(f"rsciio.{known.plugin}").file_reader, plan.name, **plan.options

@@ -29,12 +29,16 @@ _SPD_IMAGE_NAME = slice(48, 168)
 
 @dataclass
 class Plan:
-    """`name` and `options` are for the library. Lazy arrays must keep the plan alive."""
+    """`name` and `options` are for the library, which `compiles` its readers of X-ray events.
+
+    Lazy arrays must keep the plan alive.
+    """
 
     name: str
     options: dict[str, Any] = field(default_factory=dict)
     sidecars: list[Path] = field(default_factory=list)
     is_ncem: bool = False
+    compiles: bool = False
 
 
 def plan(path: Path, plugin: str) -> Plan:
@@ -53,13 +57,16 @@ def plan(path: Path, plugin: str) -> Plan:
             if current().roots:
                 _refuse_other_files(file, path)
             found.is_ncem = plugin == "emd" and "Version" not in file
-            is_large |= _x_ray_map_bytes(file) > LAZY_BYTES
+            map_bytes = _x_ray_map_bytes(file)
+            is_large |= map_bytes > LAZY_BYTES
+            found.compiles = map_bytes > 0
             signals = file.get("Experiments", {}).values()
             is_large |= (
                 sum(each["data"].nbytes for each in signals if "data" in each) > _EAGER_BYTES
             )
     found.options["lazy"] = is_large and ending not in _NEVER_LAZY
     if ending == ".pts":
+        found.compiles = True
         found.options["SI_dtype"] = "uint16"  # the default of one byte overflows
     return found
 

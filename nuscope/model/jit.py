@@ -1,4 +1,4 @@
-"""Compiling a kernel with numba: once an installation, and never in silence."""
+"""Compiling with numba: once an installation and, once this is imported, never in silence."""
 
 import sys
 from collections.abc import Callable
@@ -22,7 +22,8 @@ class _Notice(event.Listener):
     given = False
 
     def on_start(self, compiling: Any) -> None:
-        if not self.given and compiling.data["dispatcher"].py_func.__module__.startswith("nuscope"):
+        module = compiling.data["dispatcher"].py_func.__module__
+        if not self.given and module.startswith(("nuscope", "rsciio")):
             self.given = True
             print("nuscope: compiling for this machine; later runs start at once", file=sys.stderr)
 
