@@ -95,9 +95,6 @@ def _print_config(arguments: Namespace) -> Output:
     command = [sys.executable, "-m", "nuscope", "serve", *_server_words(arguments)]
     home = os.environ.get("NUSCOPE_HOME")
     environment = {"NUSCOPE_HOME": os.path.abspath(home)} if home else {}
-    for root in arguments.root:
-        if not root.expanduser().is_dir():
-            print(f"warning: the server will not start until {root} is a folder.", file=sys.stderr)
     print(f"Add this to {CLIENTS[arguments.print_config]}:", file=sys.stderr)
     return Output(*client_config(arguments.print_config, command, environment))
 
