@@ -2,6 +2,7 @@
 
 import hashlib
 import weakref
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -78,14 +79,17 @@ def array_digest(array: Array) -> Digest:
     if not is_frozen(array):
         return Digest(digest_array(array))
     if id(array) not in _known:
-        # A twin, so that `_known` does not keep `array` alive.
-        twin = LazyArray(array.source) if isinstance(array, LazyArray) else array.view()
-        if array.nbytes <= _AT_ONCE_BYTES:
-            remember(array, Digest(digest_array(array)))
-        else:
-            in_memory = isinstance(array, np.ndarray)
-            remember(array, Digest(lambda: digest_array(twin, not in_memory), ahead=in_memory))
+        remember(array, _digest_to_come(array))
     return _known[id(array)]
+
+
+def _digest_to_come(array: Array) -> Digest:
+    """It holds a twin of the array, so that `_known` does not keep the array itself alive."""
+    if array.nbytes <= _AT_ONCE_BYTES:
+        return Digest(digest_array(array))
+    if isinstance(array, LazyArray):
+        return Digest(partial(digest_array, LazyArray(array.source)))
+    return Digest(partial(digest_array, array.view(), threads=False), ahead=True)
 
 
 def remember(array: Array, digest: Digest) -> None:
