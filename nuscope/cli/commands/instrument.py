@@ -71,7 +71,7 @@ def _new_specimen(arguments: Namespace) -> Output:
     from nuscope.instruments.consent import new_specimen
 
     new_specimen(arguments.name)
-    return Output({"new_specimen": arguments.name}, f"The budgets of {arguments.name} start anew.")
+    return Output({"new_specimen": arguments.name}, f"The dose of {arguments.name} starts anew.")
 
 
 def _check_log(arguments: Namespace) -> Output:
